@@ -1,0 +1,1 @@
+"""Synthetic microdata from coarsened margins."""

@@ -1,0 +1,1 @@
+"""Coarsens counts and audits what the bands give away. Sees true records."""

@@ -1,0 +1,1 @@
+"""Measures utility and risk against the truth. Sees true records."""

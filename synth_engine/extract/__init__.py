@@ -1,0 +1,1 @@
+"""Reads a file, profiles it and applies a recipe. Sees true records."""

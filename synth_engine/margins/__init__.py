@@ -1,0 +1,1 @@
+"""All that crosses the line between confidential and public."""

@@ -1,0 +1,130 @@
+"""margins.json: the one file from which synthesis runs."""
+
+import hashlib
+import json
+from math import prod
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, ValidationError
+
+from synth_engine.errors import InputError, invalid
+from synth_engine.margins.bands import Rule
+from synth_engine.margins.selection import in_order
+from synth_engine.margins.tables import Margins, Table
+from synth_engine.margins.variables import Frozen, Impossible, Variable, axes_of, names_of, title_of
+
+Count = Annotated[int, Field(ge=0, le=10**12)]
+
+
+class TableEntry(Frozen):
+    """Cells are row-major and both ends are included. No variables means the grand total."""
+
+    variables: list[str]
+    lower: list[Count]
+    upper: list[Count]
+
+
+class Document(Frozen):
+    """Banded tables, and all else that synthetic records depend on."""
+
+    model_config = {"title": "margins.json"}
+
+    format: Literal[1]
+    variables: tuple[Variable, ...] = Field(min_length=1)
+    tables: list[TableEntry] = Field(min_length=1)
+    rule: Rule = Rule.BANDS
+    limit: int = Field(10, ge=2)
+    impossible: tuple[Impossible, ...] = ()
+
+
+def canonical_json(value: Any) -> bytes:
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"{text}\n".encode()
+
+
+def fingerprint(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def dump_margins(margins: Margins) -> bytes:
+    """Canonical bytes: the order in which tables and rules were chosen leaves no trace."""
+    variables = margins.variables
+    document: dict[str, Any] = {
+        "format": 1,
+        "rule": margins.rule,
+        "limit": margins.limit,
+        "variables": [variable.model_dump(exclude_defaults=True) for variable in variables],
+        "tables": [
+            {
+                "variables": names_of(variables, axes),
+                "lower": margins.by_axes[axes].lower.ravel().tolist(),
+                "upper": margins.by_axes[axes].upper.ravel().tolist(),
+            }
+            for axes in in_order(margins.by_axes)
+        ],
+    }
+    if margins.impossible:
+        document["impossible"] = [rule.model_dump() for rule in _canonical_rules(margins)]
+    return canonical_json(document)
+
+
+def load_margins(content: bytes) -> Margins:
+    try:
+        document = Document.model_validate_json(content)
+    except ValidationError as error:
+        raise invalid("margins.json", error) from None
+    variables = document.variables
+    if len({variable.name for variable in variables}) < len(variables):
+        raise InputError("margins.json lists a variable twice.")
+    tables: dict[tuple[int, ...], Table] = {}
+    for entry in document.tables:
+        table = _table(variables, entry)
+        if tables.setdefault(table.axes, table) is not table:
+            raise InputError(f"margins.json lists {title_of(variables, table.axes)} twice.")
+    for combination in document.impossible:
+        combination.positions(variables)
+    return Margins(
+        variables,
+        tuple(tables[axes] for axes in in_order(tables)),
+        document.rule,
+        document.limit,
+        document.impossible,
+    )
+
+
+def _table(variables: tuple[Variable, ...], entry: TableEntry) -> Table:
+    axes = axes_of(variables, entry.variables)
+    title = title_of(variables, axes)
+    written = [entry.variables.index(name) for name in names_of(variables, axes)]
+    shape = [variables[axes[position]].size for position in np.argsort(written)]
+    if {len(entry.lower), len(entry.upper)} != {prod(shape)}:
+        raise InputError(
+            f"In margins.json, {title} has {prod(shape):,} cells, but {len(entry.lower):,} lower "
+            f"and {len(entry.upper):,} upper ends."
+        )
+    lower, upper = (
+        np.array(ends, dtype=np.int64).reshape(shape).transpose(written).copy()
+        for ends in (entry.lower, entry.upper)
+    )
+    if (lower > upper).any():
+        raise InputError(f"In margins.json, a band of {title} ends below its start.")
+    return Table(axes, lower, upper)
+
+
+def _canonical_rules(margins: Margins) -> list[Impossible]:
+    distinct = {
+        tuple((axis, tuple(listed)) for axis, listed in rule.positions(margins.variables).items())
+        for rule in margins.impossible
+    }
+    return [
+        Impossible(
+            levels={
+                margins.variables[axis].name: tuple(
+                    margins.variables[axis].levels[position] for position in listed
+                )
+                for axis, listed in rule
+            }
+        )
+        for rule in sorted(distinct)
+    ]

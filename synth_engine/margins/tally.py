@@ -1,0 +1,56 @@
+"""Counts records into many tables in one pass."""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+from numba import njit
+
+from synth_engine.margins.bands import Counts
+from synth_engine.margins.records import Codes, Records
+from synth_engine.margins.variables import Axes, shape_of
+
+# Few enough rows that every column's share stays in the cache while all tables are counted.
+CHUNK_ROWS = 4096
+
+
+def tally(records: Records, tables: Sequence[Axes]) -> list[Counts]:
+    shapes = [shape_of(records.variables, axes) for axes in tables]
+    cell_starts = np.cumsum([0, *map(prod, shapes)])
+    counts = np.zeros(cell_starts[-1], dtype=np.int64)
+    _count(
+        records.codes,
+        np.array([variable.size for variable in records.variables], dtype=np.uint32),
+        np.array([axis for axes in tables for axis in axes], dtype=np.int64),
+        np.cumsum([0, *map(len, tables)]),
+        cell_starts,
+        counts,
+    )
+    return [
+        counts[start:end].reshape(shape)
+        for start, end, shape in zip(cell_starts, cell_starts[1:], shapes, strict=False)
+    ]
+
+
+@njit(cache=True, nogil=True)
+def _count(
+    codes: Codes,
+    sizes: np.ndarray,
+    axes: np.ndarray,
+    axis_starts: np.ndarray,
+    cell_starts: np.ndarray,
+    counts: Counts,
+) -> None:
+    buffer = np.empty(CHUNK_ROWS, dtype=np.uint32)
+    for first in range(0, codes.shape[1], CHUNK_ROWS):
+        rows = min(CHUNK_ROWS, codes.shape[1] - first)
+        for table in range(len(cell_starts) - 1):
+            for row in range(rows):
+                buffer[row] = 0
+            for axis in axes[axis_starts[table] : axis_starts[table + 1]]:
+                column, size = codes[axis, first : first + rows], sizes[axis]
+                for row in range(rows):
+                    buffer[row] = buffer[row] * size + column[row]
+            cells = counts[cell_starts[table] :]
+            for row in range(rows):
+                cells[buffer[row]] += 1

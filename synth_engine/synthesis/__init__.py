@@ -1,0 +1,1 @@
+"""Turns bands into synthetic records. Sees bands only."""
