@@ -65,4 +65,9 @@ def _band_number(column: pd.Series) -> pd.Series:
 
 
 def _pool_rare(column: pd.Series) -> pd.Series:
-    return column.mask(column.map(column.value_counts()) < RARE, "(pooled)")
+    """A pool that is still rare takes in the next smallest level."""
+    counts = column.value_counts().sort_values(kind="stable")
+    rare = int((counts < RARE).sum())
+    if rare and counts.iloc[:rare].sum() < RARE:
+        rare += 1
+    return column.mask(column.isin(counts.index[:rare]), "(pooled)")
