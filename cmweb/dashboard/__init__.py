@@ -1,0 +1,1 @@
+"""My work, the task list and the demo."""

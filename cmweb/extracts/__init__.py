@@ -1,0 +1,1 @@
+"""Series, uploads, and the confidential store."""

@@ -1,0 +1,1 @@
+"""Claims, heartbeats, progress and cancelling, for every task."""

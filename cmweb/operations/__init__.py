@@ -1,0 +1,1 @@
+"""Serving, health, jobs' pages, backup and upkeep."""

@@ -1,0 +1,1 @@
+"""Approval, the catalogue, downloads and the API."""

@@ -1,0 +1,1 @@
+"""Checks, submissions, findings and signatures."""

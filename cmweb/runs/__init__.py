@@ -1,0 +1,1 @@
+"""Synthesis jobs and their evaluation."""

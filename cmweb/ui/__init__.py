@@ -1,0 +1,1 @@
+"""The look that every page shares: forms, charts, refusals and mail."""

@@ -1,0 +1,21 @@
+"""What the state of things does not allow, kept apart from who may act (PermissionDenied)."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
+
+from synth_engine.errors import InputError
+
+
+class Refused(InputError):
+    """An action that cannot be done now. The message gives the reason and the way out."""
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    """Shows the reason to the person who asked, and keeps it out of the error log."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, InputError):
+            return None
+        status = 409 if isinstance(error, Refused) else 400
+        return render(request, "ui/refused.html", {"reason": str(error)}, status=status)
