@@ -4,6 +4,8 @@ from typing import Any
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 WIDGET_CLASSES: dict[type[forms.Widget] | tuple[type[forms.Widget], ...], str] = {
     forms.RadioSelect: "",
@@ -24,6 +26,28 @@ class StyledField(forms.BoundField):
         if isinstance(widget, forms.RadioSelect):
             return "checkboxes" if widget.allow_multiple_selected else "radios"
         return "checkbox" if isinstance(widget, forms.CheckboxInput) else "plain"
+
+    @property
+    def options(self) -> SafeString:
+        """Radios or checkboxes, joined here because a template for each of hundreds is slow."""
+        items = format_html_join(
+            "",
+            '<div class="govuk-{kind}__item">'
+            '<input class="govuk-{kind}__input" type="{type}" name="{name}" value="{value}" '
+            'id="{id}"{checked}{disabled}>'
+            '<label class="govuk-label govuk-{kind}__label" for="{id}">{label}</label></div>',
+            (
+                option.data
+                | {
+                    "kind": self.kind,
+                    "id": option.id_for_label,
+                    "checked": " checked" if option.data["selected"] else "",
+                    "disabled": " disabled" if option.data["attrs"].get("disabled") else "",
+                }
+                for option in self.subwidgets
+            ),
+        )
+        return format_html('<div class="govuk-{0} govuk-{0}--small">{1}</div>', self.kind, items)
 
     def build_widget_attrs(self, attrs: Any, widget: forms.Widget | None = None) -> Any:
         widget = widget or self.field.widget

@@ -3,6 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from synth_engine.errors import InputError
 
@@ -18,4 +19,7 @@ class RefusalMiddleware(MiddlewareMixin):
         if not isinstance(error, InputError):
             return None
         status = 409 if isinstance(error, Refused) else 400
-        return render(request, "ui/refused.html", {"reason": str(error)}, status=status)
+        back = request.headers.get("Referer", "")
+        is_ours = url_has_allowed_host_and_scheme(back, request.get_host())
+        context = {"reason": str(error), "back": back if is_ours else ""}
+        return render(request, "ui/refused.html", context, status=status)

@@ -6,6 +6,7 @@ from typing import Any
 
 from django import template
 from django.conf import settings
+from django.urls import NoReverseMatch, reverse
 from django.utils.html import format_html, format_html_join, json_script
 from django.utils.safestring import SafeString
 
@@ -14,6 +15,39 @@ from cmweb.ui.charts import Chart
 register = template.Library()
 
 TONES = {"good": "green", "bad": "red", "wait": "yellow", "busy": "blue", "plain": "grey"}
+# The main menu: each place's words, its URL, and the roles that it is for (none means everyone).
+PLACES = [
+    ("My work", "dashboard:home", ["officer"]),
+    ("Series", "dashboard:series-list", ["officer"]),
+    ("Catalogue", "releases:catalogue", []),
+    ("Activity log", "activity:log", ["auditor"]),
+    ("Sign-off records", "reviews:records", ["auditor"]),
+    ("People", "accounts:people", ["administrator"]),
+    ("Policies", "plans:policies", ["administrator"]),
+    ("Data register", "extracts:register", ["administrator", "auditor"]),
+    ("Status", "operations:status", ["administrator"]),
+]
+
+
+@register.simple_tag
+def place(name: str) -> str:
+    try:
+        return reverse(name)
+    except NoReverseMatch:
+        return "/missing"
+
+
+@register.inclusion_tag("ui/navigation.html", takes_context=True)
+def navigation(context: template.Context) -> dict[str, Any]:
+    # The page for a server error is rendered with no request.
+    user, path = context.get("user"), getattr(context.get("request"), "path", None)
+    return {
+        "places": [
+            (words, place(name), place(name) == path)
+            for words, name, roles in PLACES
+            if not roles or any(getattr(user, f"is_{role}", False) for role in roles)
+        ]
+    }
 
 
 @register.simple_tag
