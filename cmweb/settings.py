@@ -5,6 +5,9 @@ from pathlib import Path
 import environ
 from django.core.management.utils import get_random_secret_key
 
+from cmweb.accounts.settings import *  # noqa: F403
+from cmweb.accounts.settings import ACCOUNT_APPS, ACCOUNT_MIDDLEWARE
+
 env = environ.Env()
 PACKAGE = Path(__file__).parent
 # The wheel holds templates and static files inside the package; a checkout holds them beside it.
@@ -35,6 +38,7 @@ INSTALLED_APPS = [
     "cmweb.releases",
     "cmweb.operations",
     "cmweb.dashboard",
+    *ACCOUNT_APPS,
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -44,6 +48,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    *ACCOUNT_MIDDLEWARE,
     "cmweb.ui.refusals.RefusalMiddleware",
 ]
 ROOT_URLCONF = "cmweb.urls"
@@ -71,7 +76,6 @@ FORM_RENDERER = "cmweb.ui.forms.Renderer"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 DATABASES = {"default": env.db("CMWEB_DATABASE_URL", default=f"sqlite:///{HOME}/cmweb.sqlite3")}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-AUTH_USER_MODEL = "accounts.User"
 STATIC_URL = "static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 STATICFILES_FINDERS = [

@@ -1,0 +1,39 @@
+"""Writes the activity log."""
+
+import json
+from typing import Any
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models, transaction
+
+from cmweb.activity.chain import extend_chain
+from cmweb.activity.models import Entry
+
+
+def record(
+    *,
+    actor: Any,
+    action: str,
+    series_id: int | None = None,
+    subject: models.Model | None = None,
+    **public_details: Any,
+) -> Entry:
+    """Logs an action in the caller's transaction. Auditors read the details.
+
+    `actor` is a user, or None for the site itself and for a visitor who is not signed in.
+    """
+    known = actor is not None and actor.is_authenticated
+    entry = Entry.objects.create(
+        actor_id=actor.pk if known else None,
+        actor=f"{actor.name} <{actor.email}>" if known else "",
+        action=action,
+        series_id=series_id,
+        subject=reference(subject) if subject else "",
+        details_json=json.dumps(public_details, cls=DjangoJSONEncoder, sort_keys=True),
+    )
+    transaction.on_commit(extend_chain, robust=True)
+    return entry
+
+
+def reference(subject: models.Model) -> str:
+    return f"{subject._meta.model_name}:{subject.pk}"
