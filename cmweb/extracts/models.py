@@ -1,4 +1,5 @@
 from django.db import models
+from django.urls import reverse
 
 from cmweb.accounts.models import User
 
@@ -15,20 +16,55 @@ class Series(models.Model):
     def __str__(self) -> str:
         return self.title
 
+    def get_absolute_url(self) -> str:
+        return reverse("dashboard:series", args=[self.slug])
+
+    @property
+    def active_officers(self) -> models.QuerySet[User]:
+        return self.officers.filter(is_active=True, is_officer=True).order_by("name")
+
+
+class Stage(models.TextChoices):
+    UPLOADING = "uploading", "Uploading"
+    UNCONFIRMED = "unconfirmed", "Preview to confirm"
+    READING = "reading", "Being read"
+    READY = "ready", "Ready"
+    DELETED = "deleted", "Deleted"
+
 
 class Extract(models.Model):
-    """An uploaded file. All that is known of its content is in the confidential store."""
+    """An uploaded file. All that is known of its content is in the confidential store.
+
+    It gets its number once it has been read. Until then it can be discarded without a trace.
+    """
 
     series = models.ForeignKey(Series, models.PROTECT, related_name="extracts")
-    number = models.PositiveIntegerField()
+    number = models.PositiveIntegerField(null=True)
+    stage = models.CharField(max_length=20, choices=Stage, default=Stage.UPLOADING)
     uploaded_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     uploaded_at = models.DateTimeField(auto_now_add=True)
+    touched_at = models.DateTimeField(auto_now=True)
+    confirmed_by = models.ManyToManyField(User, related_name="+")
     expires_on = models.DateField()
     deleted_at = models.DateTimeField(null=True)
+    # Empty for an extract that was deleted because it expired.
+    deleted_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     wrapped_key = models.BinaryField(null=True)
+    sealed_details = models.BinaryField(default=b"")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["series", "number"], name="extract_number")]
 
     def __str__(self) -> str:
-        return f"Extract {self.number}"
+        return f"Extract {self.number}" if self.number else "Unfinished upload"
+
+    def get_absolute_url(self) -> str:
+        return reverse("extracts:extract", args=[self.pk])
+
+    @property
+    def ready(self) -> bool:
+        return self.stage == Stage.READY
+
+    @property
+    def tone(self) -> str:
+        return {"ready": "good", "deleted": "plain", "unconfirmed": "wait"}.get(self.stage, "busy")

@@ -1,29 +1,89 @@
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from django.db import models
+from django.urls import reverse
 
 from cmweb.accounts.models import User
-from cmweb.extracts.models import Extract
+from cmweb.extracts.models import Extract, Series
+from synth_engine.margins.policy import Policy
+
+if TYPE_CHECKING:
+    from cmweb.plans.draft import Draft
+
+
+class Standing(models.TextChoices):
+    DEFAULT = "default"
+    OFFERED = "offered"
+    SUPERSEDED = "superseded"
+    RETIRED = "retired"
 
 
 class PolicyVersion(models.Model):
-    """One version of a named policy. An edit adds a version and changes none."""
+    """One version of a named policy. An edit adds a version: only the standing ever changes."""
 
     name = models.CharField(max_length=100)
     version = models.PositiveIntegerField()
     values = models.JSONField()
+    standing = models.CharField(max_length=20, choices=Standing, default=Standing.OFFERED)
+    # Empty for the policy that comes with the site.
+    made_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    made_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["name", "version"], name="policy_version"),
+            models.UniqueConstraint(
+                fields=["standing"], condition=models.Q(standing="default"), name="default_policy"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.name}, version {self.version}"
 
+    @property
+    def rules(self) -> Policy:
+        return Policy.model_validate(self.values)
+
+    @property
+    def in_force(self) -> bool:
+        return self.standing in (Standing.DEFAULT, Standing.OFFERED)
+
 
 class Plan(models.Model):
+    """Numbered within its series."""
+
     extract = models.ForeignKey(Extract, models.PROTECT, related_name="plans")
     number = models.PositiveIntegerField()
     current = models.ForeignKey("Revision", models.PROTECT, null=True, related_name="+")
     # Set while a submission of this plan is under way, released or rejected.
     locked = models.BooleanField(default=False)
+    editors = models.ManyToManyField(User, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return f"Plan {self.number}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("dashboard:plan", args=[self.pk])
+
+    @property
+    def series(self) -> Series:
+        return self.extract.series
+
+    @property
+    def revision(self) -> "Revision":
+        """The current revision, which is absent only while the plan is being created."""
+        assert self.current
+        return self.current
+
+    def contributors(self) -> set[int]:
+        """The ids of all who uploaded, confirmed or edited it, undone edits included."""
+        return {
+            self.extract.uploaded_by_id,
+            *self.extract.confirmed_by.values_list("pk", flat=True),
+            *self.editors.values_list("pk", flat=True),
+        }
 
 
 class Revision(models.Model):
@@ -35,6 +95,18 @@ class Revision(models.Model):
     author = models.ForeignKey(User, models.PROTECT, related_name="+")
     made_at = models.DateTimeField(auto_now_add=True)
     sealed_draft = models.BinaryField()
+    sealed_change = models.BinaryField(default=b"")
+    # The revision that began with this recipe and policy, and so holds the study of the records.
+    studied_as = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
 
     def __str__(self) -> str:
         return f"Revision {self.pk}"
+
+    @cached_property
+    def draft(self) -> "Draft":
+        raise NotImplementedError
+
+    @property
+    def effective_policy(self) -> Policy:
+        """The policy, at the multiple of its limit that the officer chose."""
+        return self.draft.under(self.policy.rules)
