@@ -39,11 +39,40 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("number", models.PositiveIntegerField()),
+                ("number", models.PositiveIntegerField(null=True)),
+                (
+                    "stage",
+                    models.CharField(
+                        choices=[
+                            ("uploading", "Uploading"),
+                            ("unconfirmed", "Preview to confirm"),
+                            ("reading", "Being read"),
+                            ("ready", "Ready"),
+                            ("deleted", "Deleted"),
+                        ],
+                        default="uploading",
+                        max_length=20,
+                    ),
+                ),
                 ("uploaded_at", models.DateTimeField(auto_now_add=True)),
+                ("touched_at", models.DateTimeField(auto_now=True)),
                 ("expires_on", models.DateField()),
                 ("deleted_at", models.DateTimeField(null=True)),
                 ("wrapped_key", models.BinaryField(null=True)),
+                ("sealed_details", models.BinaryField(default=b"")),
+                (
+                    "confirmed_by",
+                    models.ManyToManyField(related_name="+", to=settings.AUTH_USER_MODEL),
+                ),
+                (
+                    "deleted_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
                 (
                     "uploaded_by",
                     models.ForeignKey(

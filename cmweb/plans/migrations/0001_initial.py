@@ -13,6 +13,29 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Plan",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                ("locked", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("editors", models.ManyToManyField(related_name="+", to=settings.AUTH_USER_MODEL)),
+                (
+                    "extract",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="plans",
+                        to="extracts.extract",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="PolicyVersion",
             fields=[
                 (
@@ -24,25 +47,27 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=100)),
                 ("version", models.PositiveIntegerField()),
                 ("values", models.JSONField()),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Plan",
-            fields=[
                 (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    "standing",
+                    models.CharField(
+                        choices=[
+                            ("default", "Default"),
+                            ("offered", "Offered"),
+                            ("superseded", "Superseded"),
+                            ("retired", "Retired"),
+                        ],
+                        default="offered",
+                        max_length=20,
                     ),
                 ),
-                ("number", models.PositiveIntegerField()),
-                ("locked", models.BooleanField(default=False)),
+                ("made_at", models.DateTimeField(auto_now_add=True)),
                 (
-                    "extract",
+                    "made_by",
                     models.ForeignKey(
+                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="plans",
-                        to="extracts.extract",
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
             ],
@@ -58,6 +83,7 @@ class Migration(migrations.Migration):
                 ),
                 ("made_at", models.DateTimeField(auto_now_add=True)),
                 ("sealed_draft", models.BinaryField()),
+                ("sealed_change", models.BinaryField(default=b"")),
                 (
                     "author",
                     models.ForeignKey(
@@ -91,6 +117,15 @@ class Migration(migrations.Migration):
                         to="plans.revision",
                     ),
                 ),
+                (
+                    "studied_as",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="plans.revision",
+                    ),
+                ),
             ],
         ),
         migrations.AddField(
@@ -101,6 +136,18 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="+",
                 to="plans.revision",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="policyversion",
+            constraint=models.UniqueConstraint(fields=("name", "version"), name="policy_version"),
+        ),
+        migrations.AddConstraint(
+            model_name="policyversion",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("standing", "default")),
+                fields=("standing",),
+                name="default_policy",
             ),
         ),
     ]
