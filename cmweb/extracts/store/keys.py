@@ -1,0 +1,129 @@
+"""The master key, and the keys that are kept under it.
+
+The master key file holds one key a line. The first wraps; any of them may unwrap, which lets the
+site keep working during a rotation, and lets a rotation that was cut short be run again.
+"""
+
+import hmac
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.keywrap import InvalidUnwrap, aes_key_unwrap, aes_key_wrap
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from django.conf import settings
+from django.db import transaction
+
+from cmweb.extracts.store.models import WrappedKey
+from cmweb.stores.disk import write_secret
+from cmweb.ui.refusals import Refused
+
+KEY_BYTES = 32
+ROOT = "installation"
+
+
+class NoMasterKey(Refused):
+    pass
+
+
+def signing_key() -> Ed25519PrivateKey:
+    return Ed25519PrivateKey.from_private_bytes(_derive(b"signing"))
+
+
+def public_key_pem() -> bytes:
+    return signing_key().public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+
+
+def installation_secret(purpose: str) -> bytes:
+    """32 bytes for one purpose, which a rotation of the master key does not change."""
+    return _derive(b"secret/" + purpose.encode())
+
+
+def root_key() -> bytes:
+    """The installation's own key. The first call ever makes it, and the master key if need be."""
+    if key := load_key(ROOT):
+        return key
+    if not _key_file().exists():
+        write_secret(_key_file(), secrets.token_hex(KEY_BYTES) + "\n")
+    return _add_key(ROOT)
+
+
+def load_key(name: str) -> bytes | None:
+    wrapped = WrappedKey.objects.filter(name=name).values_list("wrapped", flat=True).first()
+    return None if wrapped is None else unwrap(bytes(wrapped), master_keys())
+
+
+def create_key(name: str) -> bytes:
+    root_key()  # Refuses a wrong master key before anything new is wrapped under it.
+    with transaction.atomic():
+        _hold_off_rotation()
+        return _add_key(name)
+
+
+def destroy_key(name: str) -> None:
+    WrappedKey.objects.filter(name=name).delete()
+
+
+def rotate_master_key() -> int:
+    """Wraps every key under a new master key and forgets the old. Returns how many there were."""
+    root_key()
+    new = secrets.token_bytes(KEY_BYTES)
+    with transaction.atomic():
+        _hold_off_rotation()
+        ring = [new, *master_keys()]
+        _write_master_keys(ring)
+        rows = list(WrappedKey.objects.select_for_update())
+        for row in rows:
+            row.wrapped = aes_key_wrap(new, unwrap(bytes(row.wrapped), ring))
+        WrappedKey.objects.bulk_update(rows, ["wrapped"], batch_size=500)
+    with transaction.atomic():
+        _hold_off_rotation()
+        if master_keys()[0] == new:  # Otherwise a later rotation has begun, and will tidy up.
+            _write_master_keys([new])
+    return len(rows)
+
+
+def master_keys(path: Path | None = None) -> list[bytes]:
+    path = path or _key_file()
+    try:
+        ring = [bytes.fromhex(line) for line in path.read_text().split()]
+    except OSError:
+        raise NoMasterKey("The master key file is missing or cannot be read.") from None
+    except ValueError:
+        ring = []
+    if not ring or any(len(key) != KEY_BYTES for key in ring):
+        raise NoMasterKey("The master key file must hold 64 hexadecimal digits on each line.")
+    return ring
+
+
+def unwrap(wrapped: bytes, ring: list[bytes]) -> bytes:
+    for master in ring:
+        with suppress(InvalidUnwrap):
+            return aes_key_unwrap(master, wrapped)
+    raise NoMasterKey("The master key is not the one that this data was encrypted under.")
+
+
+def _derive(label: bytes) -> bytes:
+    return hmac.digest(root_key(), label, "sha256")
+
+
+def _add_key(name: str) -> bytes:
+    ring = master_keys()
+    wrapped = aes_key_wrap(ring[0], secrets.token_bytes(KEY_BYTES))
+    row, _ = WrappedKey.objects.get_or_create(name=name, defaults={"wrapped": wrapped})
+    return unwrap(bytes(row.wrapped), ring)
+
+
+def _hold_off_rotation() -> None:
+    WrappedKey.objects.select_for_update().get(name=ROOT)
+
+
+def _write_master_keys(ring: list[bytes]) -> None:
+    write_secret(_key_file(), "".join(f"{key.hex()}\n" for key in ring), replace=True)
+
+
+def _key_file() -> Path:
+    if settings.MASTER_KEY_FILE is None:
+        raise NoMasterKey("This process is not given the master key.")
+    return Path(settings.MASTER_KEY_FILE)

@@ -1,0 +1,14 @@
+from django.db import models
+
+
+class WrappedKey(models.Model):
+    """A key, encrypted under the master key.
+
+    It has a row of its own so that saving a stale Extract can never bring a destroyed key back.
+    """
+
+    name = models.CharField(max_length=50, primary_key=True)
+    wrapped = models.BinaryField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,98 @@
+"""The job row is the truth about a job. A broker message only says that one may be waiting."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+
+class Queue(models.TextChoices):
+    EXTRACTS = "extracts"
+    SYNTHESIS = "synthesis"
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+ACTIVE = (State.QUEUED, State.RUNNING)
+
+
+class Job(models.Model):
+    """Holds ids and fixed wording only. What it refers to belongs to later apps."""
+
+    State = State
+
+    task = models.CharField(max_length=100)
+    queue = models.CharField(max_length=20, choices=Queue)
+    title = models.CharField(max_length=200)
+    subject = models.BigIntegerField()
+    actor_id = models.BigIntegerField(null=True)
+    series_id = models.BigIntegerField(null=True, db_index=True)
+    extract_id = models.BigIntegerField(null=True)
+
+    state = models.CharField(max_length=20, choices=State, default=State.QUEUED, db_index=True)
+    stage = models.CharField(max_length=200, blank=True)
+    done = models.FloatField(default=0)
+    failure = models.TextField(blank=True)
+    sealed_failure = models.BinaryField(null=True)
+
+    attempt = models.PositiveIntegerField(default=0)
+    interruptions = models.PositiveIntegerField(default=0)
+    # Set for as long as a worker is busy with the job, which after a cancel outlasts "running".
+    worker = models.CharField(max_length=200, blank=True, db_index=True)
+
+    queued_at = models.DateTimeField(default=timezone.now)
+    sent_at = models.DateTimeField(null=True)
+    started_at = models.DateTimeField(null=True)
+    heartbeat_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def active(self) -> bool:
+        return self.state in ACTIVE
+
+    @property
+    def can_retry(self) -> bool:
+        return self.state in (State.FAILED, State.CANCELLED)
+
+    @property
+    def percent(self) -> int:
+        return int(100 * self.done)
+
+    @property
+    def lacks_worker(self) -> bool:
+        return self.state == State.QUEUED and not live_workers().filter(queue=self.queue).exists()
+
+    def held(self) -> "models.QuerySet[Job]":
+        """This job, provided that it is still running the attempt that this instance saw."""
+        return Job.objects.filter(pk=self.pk, state=State.RUNNING, attempt=self.attempt)
+
+
+class Worker(models.Model):
+    """A worker process, as last seen by its keeper."""
+
+    name = models.CharField(max_length=200, unique=True)
+    queue = models.CharField(max_length=20, choices=Queue)
+    memory = models.BigIntegerField(default=0)
+    started_at = models.DateTimeField(default=timezone.now)
+    seen_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def silence_allowed() -> timedelta:
+    return timedelta(seconds=settings.WORKER_TIMEOUT)
+
+
+def live_workers() -> models.QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gte=timezone.now() - silence_allowed())

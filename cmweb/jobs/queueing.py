@@ -1,0 +1,70 @@
+"""Starting, cancelling and retrying jobs. The caller checks who may."""
+
+import logging
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from cmweb.jobs.models import ACTIVE, Job, Queue, State
+from cmweb.ui.refusals import Refused
+
+logger = logging.getLogger(__name__)
+
+
+def enqueue(
+    task: str,
+    *,
+    queue: Queue,
+    title: str,
+    subject: int,
+    actor: Any = None,
+    series_id: int | None = None,
+    extract_id: int | None = None,
+) -> Job:
+    """Has a worker call `name(work)` in `cmweb.<app>.tasks`, for a task named "<app>.<name>"."""
+    job = Job.objects.create(
+        task=task,
+        queue=queue,
+        title=title,
+        subject=subject,
+        actor_id=actor and actor.pk,
+        series_id=series_id,
+        extract_id=extract_id,
+    )
+    transaction.on_commit(lambda: send(job))
+    return job
+
+
+def cancel(job: Job) -> None:
+    """Takes effect at once: a running task can no longer write its result. Ended jobs stay so."""
+    Job.objects.filter(pk=job.pk, state__in=ACTIVE).update(
+        state=State.CANCELLED, finished_at=timezone.now()
+    )
+    job.refresh_from_db()
+
+
+def retry(job: Job) -> None:
+    ended = Job.objects.filter(pk=job.pk, state__in=(State.FAILED, State.CANCELLED))
+    if not ended.update(**waiting_again(), interruptions=0, queued_at=timezone.now()):
+        raise Refused("Only a job that failed or was cancelled can be tried again.")
+    job.refresh_from_db()
+    transaction.on_commit(lambda: send(job))
+
+
+def waiting_again() -> dict[str, Any]:
+    cleared = dict.fromkeys(["sealed_failure", "sent_at", "started_at", "finished_at"])
+    return {"state": State.QUEUED, "stage": "", "done": 0, "failure": "", **cleared}
+
+
+def send(job: Job) -> bool:
+    """Tells the job's queue. If the broker is away, the sweep sends the message later."""
+    from cmweb.celery import announce  # Celery is slow to import, and most requests never need it.
+
+    try:
+        announce(job.pk, job.queue)
+        Job.objects.filter(pk=job.pk).update(sent_at=timezone.now())
+    except Exception:
+        logger.warning("A job could not be sent yet", exc_info=True, extra={"job": job.pk})
+        return False
+    return True

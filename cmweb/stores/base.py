@@ -1,0 +1,68 @@
+"""What every store can do, and how it fails."""
+
+import errno
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import IO, Protocol, cast
+
+from django.core.files.storage import storages
+
+from cmweb.ui.refusals import Refused
+
+logger = logging.getLogger(__name__)
+
+BLOCK = 1 << 20
+DISK_FULL = "The server's disk is full. Ask an administrator to free some space, then try again."
+
+
+class Store(Protocol):
+    def scratch(self) -> AbstractContextManager[IO[bytes]]:
+        """A file to write, which vanishes unless it is passed to `keep`."""
+
+    def keep(self, scratch: IO[bytes], name: str) -> None:
+        """Gives a finished scratch file its name, so that a reader sees all of it or none."""
+
+    def reading(self, name: str) -> IO[bytes]:
+        """The file from its start. Raises FileNotFoundError."""
+
+    def names(self, folder: str = "") -> list[str]:
+        """Every file under a folder, at any depth."""
+
+    def exists(self, name: str) -> bool: ...
+
+    def delete(self, name: str) -> None: ...
+
+
+class Damaged(Refused):
+    def __init__(self, name: str) -> None:
+        logger.error("A stored file is missing or has been altered", extra={"file": name})
+        super().__init__(
+            "A stored file is missing or has been altered, so it was not used. "
+            "Ask an administrator to restore it from a backup."
+        )
+
+
+def public_store() -> Store:
+    return cast(Store, storages["default"])
+
+
+def confidential_store() -> Store:
+    return cast(Store, storages["confidential"])
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def scratch_file(store: Store) -> Iterator[IO[bytes]]:
+    """The store's scratch file, with a full disk put into words."""
+    try:
+        with store.scratch() as file:
+            yield file
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        logger.error("The disk is full")
+        raise Refused(DISK_FULL) from error

@@ -1,0 +1,32 @@
+"""A store in an S3-compatible bucket."""
+
+from tempfile import TemporaryFile
+from typing import IO
+
+from botocore.exceptions import ClientError
+from django.core.files import File
+from storages.backends.s3 import S3Storage
+
+
+class S3Store(S3Storage):
+    def scratch(self) -> IO[bytes]:
+        return TemporaryFile()
+
+    def keep(self, scratch: IO[bytes], name: str) -> None:
+        scratch.flush()
+        self.save(name, File(scratch))
+
+    def reading(self, name: str) -> IO[bytes]:
+        # S3Storage.open would fetch the whole object into memory before the first byte is read.
+        try:
+            return self.bucket.Object(self._normalize_name(name)).get()["Body"]
+        except ClientError as error:
+            if error.response["Error"]["Code"] == "NoSuchKey":
+                raise FileNotFoundError(name) from error
+            raise
+
+    def names(self, folder: str = "") -> list[str]:
+        prefix = self._normalize_name(f"{folder}/" if folder else "")
+        root = self._normalize_name("")
+        found = self.bucket.objects.filter(Prefix=prefix)
+        return sorted(each.key.removeprefix(root) for each in found)
