@@ -12,6 +12,13 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="WrappedKey",
+            fields=[
+                ("name", models.CharField(max_length=50, primary_key=True, serialize=False)),
+                ("wrapped", models.BinaryField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Series",
             fields=[
                 (
