@@ -1,0 +1,71 @@
+"""One logistic fit on grouped counts, which knows what it cannot estimate."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synth_engine.margins.bands import Counts
+
+Floats = NDArray[np.float64]
+
+# One person on each side gives an error under 2; a coefficient on its way to infinity, thousands.
+RUNAWAY_ERROR = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """NaN marks a coefficient that has no finite estimate."""
+
+    coefficients: Floats
+    errors: Floats
+
+
+def independent_columns(design: Floats) -> list[int]:
+    """Each column that the ones before it do not determine, as R's glm chooses them."""
+    left = design.T @ design
+    kept = []
+    for column in range(len(left)):
+        if left[column, column] > 1e-6:
+            kept.append(column)
+            left = left - np.outer(left[column], left[column]) / left[column, column]
+    return kept
+
+
+def fit_logistic(design: Floats, events: Counts, people: Counts) -> Fit:
+    """`design` holds 0 and 1, with a row for each group of people."""
+    from statsmodels.genmod.families import Binomial
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    coefficients, errors = np.full((2, design.shape[1]), np.nan)
+    rows = _informative(design, events, people)
+    if rows.any():
+        design = design[rows]
+        columns = independent_columns(design)
+        outcomes = np.column_stack([events, people - events])[rows]
+        with warnings.catch_warnings(action="ignore"):
+            model = GLM(outcomes, design[:, columns], Binomial(), hasconst=True)
+            # Newton's method on the same model is far quicker than repeated least squares.
+            result = model.fit(method="newton", max_start_irls=2, maxiter=40, disp=False)
+            coefficients[columns], errors[columns] = result.params, result.bse
+        unknown = _confounded(design) | ~(errors < RUNAWAY_ERROR)
+        coefficients[unknown] = errors[unknown] = np.nan
+    return Fit(coefficients, errors)
+
+
+def _informative(design: Floats, events: Counts, people: Counts) -> NDArray[np.bool_]:
+    """Leaves out levels with one outcome only: at the limit they weigh nothing on the others."""
+    rows = people > 0
+    while True:
+        one_sided = ((events * rows) @ design == 0) | (((people - events) * rows) @ design == 0)
+        settled = rows & (design @ one_sided > 0)
+        if not settled.any():
+            return rows
+        rows &= ~settled
+
+
+def _confounded(design: Floats) -> NDArray[np.bool_]:
+    """The coefficients that can change without changing any fitted value."""
+    values, vectors = np.linalg.eigh(design.T @ design)
+    return (abs(vectors[:, values < 1e-6]) > 1e-6).any(axis=1)
