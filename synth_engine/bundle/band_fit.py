@@ -1,0 +1,74 @@
+"""How closely a synthetic file's own counts follow the signed bands. It is public."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from synth_engine.margins.bands import Counts
+from synth_engine.margins.tables import Margins, Table
+from synth_engine.margins.variables import Frozen, title_of
+
+# On the scale of S_pMSE, where sampling noise alone stays below 1.
+MOST_MISFIT = 10
+
+
+class BandFit(Frozen):
+    """Gaps are in people, after the counts are scaled to the banded total."""
+
+    rows: int
+    cells: int
+    inside: int
+    worst_gap: float
+    worst_table: str
+    misfit: float
+
+    @property
+    def percent_inside(self) -> float:
+        return 100 * self.inside / self.cells
+
+    @property
+    def acceptable(self) -> bool:
+        return self.misfit <= MOST_MISFIT
+
+    @property
+    def summary(self) -> str:
+        if self.inside == self.cells:
+            return f"All {self.cells:,} synthetic counts lie inside their bands."
+        return (
+            f"{self.inside:,} of {self.cells:,} synthetic counts lie inside their bands. The "
+            f"furthest is {self.worst_gap:,g} outside, in {self.worst_table}."
+        )
+
+
+def scale_of(margins: Margins, rows: int) -> float:
+    """Synthetic rows for each person that the tables count."""
+    table = margins.tables[0]
+    return rows / min(max(rows, int(table.lower.sum())), max(int(table.upper.sum()), 1))
+
+
+def gaps(table: Table, counts: Counts, scale: float) -> np.ndarray:
+    """How far each count lies above its band, or below it if negative."""
+    return np.round(counts / scale - np.clip(counts / scale, table.lower, table.upper), 1)
+
+
+def band_fit(margins: Margins, counts: Sequence[Counts]) -> BandFit:
+    rows = int(counts[0].sum())
+    scale = scale_of(margins, rows)
+    inside, furthest, misfits = 0, [], []
+    for table, drawn in zip(margins.tables, counts, strict=True):
+        gap = gaps(table, drawn, scale)
+        inside += np.count_nonzero(gap == 0)
+        furthest.append(float(abs(gap).max()))
+        # A small sample is noisier, but a large one is held to no more than the tables' own size.
+        between = np.maximum(drawn / scale - gap / 2, 1)
+        misfits.append(float(np.mean(gap**2 / between)) * min(scale, 1))
+    worst = margins.tables[int(np.argmax(furthest))]
+    return BandFit(
+        rows=rows,
+        cells=sum(drawn.size for drawn in counts),
+        inside=int(inside),
+        worst_gap=max(furthest),
+        worst_table=title_of(margins.variables, worst.axes),
+        misfit=round(fmean(misfits), 4),
+    )
