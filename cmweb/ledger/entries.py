@@ -1,0 +1,50 @@
+"""Writes the ledger, and keeps the signed tables to which its entries point."""
+
+from django.db.models import Max
+from django.utils import timezone
+
+from cmweb import storage
+from cmweb.ledger.models import Entry, Lock
+from cmweb.plans.models import Revision
+from synth_engine.margins.policy import Policy
+
+
+def length() -> int:
+    return Entry.objects.aggregate(last=Max("number"))["last"] or 0
+
+
+def lock() -> None:
+    """No entry is added by anyone else until the caller's transaction ends."""
+    Lock.objects.select_for_update().get_or_create(pk=1)
+
+
+def add(
+    *, revision: Revision, version: int, fingerprint: str, policy: Policy, table_count: int
+) -> Entry:
+    """The caller holds the lock."""
+    return Entry.objects.create(
+        number=length() + 1,
+        extract=revision.plan.extract,
+        revision=revision,
+        version=version,
+        fingerprint=fingerprint,
+        rule=policy.rule,
+        limit=policy.limit,
+        table_count=table_count,
+    )
+
+
+def mark_withdrawn(revision: Revision) -> None:
+    Entry.objects.filter(revision=revision).update(withdrawn_at=timezone.now())
+
+
+def keep_margins(fingerprint: str, content: bytes) -> None:
+    storage.save(_margins_name(fingerprint), content)
+
+
+def kept_margins(fingerprint: str) -> bytes:
+    return storage.read(_margins_name(fingerprint), fingerprint)
+
+
+def _margins_name(fingerprint: str) -> str:
+    return f"margins/{fingerprint}.json"

@@ -1,0 +1,50 @@
+"""Who may act on a submission. What its state allows is in states.py."""
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+
+from cmweb.accounts.models import User
+from cmweb.extracts.permissions import require_member
+from cmweb.plans.models import Plan
+from cmweb.reviews.models import Submission
+
+
+def submissions() -> QuerySet[Submission]:
+    return Submission.objects.select_related("plan__extract__series", "submitted_by")
+
+
+def submission_for(user: User, submission_id: int) -> Submission:
+    """Not found, for all but the officers of its series."""
+    visible = submissions().filter(
+        plan__extract__series__officers=user, plan__extract__series__officers__is_officer=True
+    )
+    return get_object_or_404(visible, pk=submission_id)
+
+
+def authors(plan: Plan) -> set[int]:
+    """All who uploaded, edited or submitted this work."""
+    return {*plan.contributors(), *plan.submissions.values_list("submitted_by", flat=True)}
+
+
+def is_independent(user: User, submission: Submission) -> bool:
+    return user.pk not in authors(submission.plan)
+
+
+def independent_officers(plan: Plan) -> QuerySet[User]:
+    officers = plan.extract.series.officers.filter(is_active=True, is_officer=True)
+    return officers.exclude(pk__in=authors(plan))
+
+
+def require_independent(user: User, submission: Submission) -> None:
+    require_member(user, submission.series)
+    if not is_independent(user, submission):
+        raise PermissionDenied(
+            "You uploaded, edited or submitted this work, so another officer must judge it."
+        )
+
+
+def require_author(user: User, submission: Submission) -> None:
+    require_member(user, submission.series)
+    if is_independent(user, submission):
+        raise PermissionDenied("Only its authors can recall a submission. You can return it.")
