@@ -1,9 +1,10 @@
 """Writes the ledger, and keeps the signed tables to which its entries point."""
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from cmweb import storage
+from cmweb.extracts.models import Series
 from cmweb.ledger.models import Entry, Lock
 from cmweb.plans.models import Revision
 from synth_engine.margins.policy import Policy
@@ -11,6 +12,10 @@ from synth_engine.margins.policy import Policy
 
 def length() -> int:
     return Entry.objects.aggregate(last=Max("number"))["last"] or 0
+
+
+def of_series(series: Series) -> QuerySet[Entry]:
+    return Entry.objects.filter(extract__series=series)
 
 
 def lock() -> None:

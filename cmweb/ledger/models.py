@@ -1,7 +1,7 @@
 from django.db import models
 
 from cmweb.accounts.models import User
-from cmweb.extracts.models import Extract
+from cmweb.extracts.models import Extract, Series
 from cmweb.plans.models import Revision
 
 
@@ -38,7 +38,7 @@ class Hold(models.Model):
     """An extract resembles one that another series released, whose officers must decide."""
 
     extract = models.ForeignKey(Extract, models.PROTECT, related_name="holds")
-    earlier = models.ForeignKey(Extract, models.PROTECT, related_name="+")
+    earlier = models.ForeignKey(Series, models.PROTECT, related_name="holds")
     placed_at = models.DateTimeField(auto_now_add=True)
     lifted_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     lifted_at = models.DateTimeField(null=True)

@@ -1,4 +1,5 @@
 from django.db import models
+from django.urls import reverse
 
 from cmweb.accounts.models import User
 from cmweb.extracts.models import Extract, Series
@@ -16,7 +17,10 @@ class Check(models.Model):
     # The rest is empty until the job has ended well.
     finished_at = models.DateTimeField(null=True)
     passed = models.BooleanField(default=False)
+    held = models.BooleanField(default=False)
     ledger_length = models.PositiveIntegerField(default=0)
+    # The numbers of the ledger's entries that were audited with it.
+    compared = models.JSONField(default=list)
     fingerprint = models.CharField(max_length=64, blank=True)
 
     class Meta:
@@ -47,6 +51,14 @@ class State(models.TextChoices):
     WITHDRAWN = "withdrawn"
 
 
+TONES = {
+    State.IN_REVIEW: "busy",
+    State.RETURNED: "wait",
+    State.REJECTED: "bad",
+    State.SIGNED: "good",
+    State.READY: "good",
+    State.RELEASED: "good",
+}
 # The states in which a round is over and its plan can be edited again.
 BACK_WITH_AUTHOR = (State.RETURNED, State.RECALLED, State.DECLINED)
 
@@ -83,6 +95,13 @@ class Submission(models.Model):
 
     def __str__(self) -> str:
         return f"Round {self.round}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("reviews:overview", args=[self.pk])
+
+    @property
+    def tone(self) -> str:
+        return TONES.get(State(self.state), "plain")
 
     @property
     def extract(self) -> Extract:

@@ -5,21 +5,22 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 
 from cmweb.accounts.models import User
+from cmweb.accounts.permissions import require_role
 from cmweb.extracts.permissions import require_member
 from cmweb.plans.models import Plan
-from cmweb.reviews.models import Submission
+from cmweb.reviews.models import State, Submission
 
 
 def submissions() -> QuerySet[Submission]:
-    return Submission.objects.select_related("plan__extract__series", "submitted_by")
+    return Submission.objects.select_related(
+        "plan__extract__series", "revision__policy", "submitted_by", "audit"
+    )
 
 
 def submission_for(user: User, submission_id: int) -> Submission:
     """Not found, for all but the officers of its series."""
-    visible = submissions().filter(
-        plan__extract__series__officers=user, plan__extract__series__officers__is_officer=True
-    )
-    return get_object_or_404(visible, pk=submission_id)
+    require_role(user, "officer")
+    return get_object_or_404(submissions(), pk=submission_id, plan__extract__series__officers=user)
 
 
 def authors(plan: Plan) -> set[int]:
@@ -32,8 +33,21 @@ def is_independent(user: User, submission: Submission) -> bool:
 
 
 def independent_officers(plan: Plan) -> QuerySet[User]:
-    officers = plan.extract.series.officers.filter(is_active=True, is_officer=True)
-    return officers.exclude(pk__in=authors(plan))
+    return plan.series.active_officers.exclude(pk__in=authors(plan))
+
+
+def unseen_officers(user: User, submission: Submission) -> set[int]:
+    """Blind review: whose verdicts, comments and activity this person may not see yet.
+
+    Authors wait too, so that they cannot carry one reviewer's view to another.
+    """
+    if submission.state != State.IN_REVIEW or submission.signatures_needed < 2:
+        return set()
+    signers = set(submission.signatures.values_list("signer", flat=True))
+    if user.pk in signers:
+        return set()
+    commenters = submission.comments.values_list("author", flat=True)
+    return {*signers, *commenters} - authors(submission.plan) - {user.pk}
 
 
 def require_independent(user: User, submission: Submission) -> None:

@@ -1,8 +1,21 @@
-"""All that a run may read. Nothing here touches the confidential store."""
+"""What signing leaves outside the confidential store, which is all that a run may read."""
+
+from typing import Literal
 
 from cmweb.ledger.entries import kept_margins
 from cmweb.reviews.models import Submission
 from cmweb.ui.refusals import Refused
+from synth_engine.margins.variables import Frozen
+
+
+class Account(Frozen):
+    """How a signer worked. Tables go by their position in margins.json."""
+
+    format: Literal[1] = 1
+    opened: list[int]
+    revealed: list[int]
+    # The earlier rounds in which they accepted findings that have not changed since.
+    carried_from: list[int]
 
 
 def is_signed(submission: Submission) -> bool:

@@ -1,0 +1,76 @@
+"""What a check leaves in the confidential store, laid out so that a page reads little of it."""
+
+import hashlib
+import io
+from functools import cached_property
+from typing import Literal
+from zipfile import ZipFile
+
+from cmweb.extracts.store.vault import Vault
+from cmweb.reviews.models import Check
+from synth_engine.control.report import Audit, Summary, TableAudit
+from synth_engine.margins.tables import Margins, Table
+from synth_engine.margins.variables import Frozen, Variable, title_of
+
+TABLES_IN_A_FILE = 32
+
+
+class Outline(Frozen):
+    """margins.json without its cells."""
+
+    format: Literal[1] = 1
+    variables: tuple[Variable, ...]
+    impossible: tuple[str, ...]
+    # For each table by title, a digest that changes with its levels or bands.
+    tables: dict[str, str]
+
+
+class Dossier:
+    def __init__(self, check: Check) -> None:
+        self.vault = Vault(check.extract)
+        self.prefix = f"check-{check.pk}"
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary.model_validate_json(self.vault.get(f"{self.prefix}-summary"))
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline.model_validate_json(self.vault.get(f"{self.prefix}-outline"))
+
+    def margins_json(self) -> bytes:
+        return self.vault.get(f"{self.prefix}-margins")
+
+    def table(self, position: int) -> TableAudit:
+        content = self.vault.get(f"{self.prefix}-tables-{position // TABLES_IN_A_FILE}")
+        with ZipFile(io.BytesIO(content)) as archive:
+            return TableAudit.from_bytes(archive.read(str(position)))
+
+    def write_summary(self, summary: Summary) -> None:
+        self.vault.put(f"{self.prefix}-summary", summary.model_dump_json().encode())
+
+    def write(self, audit: Audit, margins: Margins, margins_json: bytes) -> None:
+        self.write_summary(audit.summary)
+        self.vault.put(f"{self.prefix}-margins", margins_json)
+        self.vault.put(f"{self.prefix}-outline", _outline(margins).model_dump_json().encode())
+        for number, first in enumerate(range(0, len(audit.tables), TABLES_IN_A_FILE)):
+            buffer = io.BytesIO()
+            with ZipFile(buffer, "w") as archive:
+                tables = audit.tables[first : first + TABLES_IN_A_FILE]
+                for position, table in enumerate(tables, first):
+                    archive.writestr(str(position), table.to_bytes())
+            self.vault.put(f"{self.prefix}-tables-{number}", buffer.getvalue())
+
+
+def _outline(margins: Margins) -> Outline:
+    levels = [repr(variable.levels).encode() for variable in margins.variables]
+
+    def digest(table: Table) -> str:
+        parts = [*(levels[axis] for axis in table.axes), table.lower.data, table.upper.data]
+        return hashlib.sha256(b"".join(map(bytes, parts))).hexdigest()[:16]
+
+    return Outline(
+        variables=margins.variables,
+        impossible=tuple(rule.name for rule in margins.impossible),
+        tables={title_of(margins.variables, table.axes): digest(table) for table in margins.tables},
+    )

@@ -1,0 +1,77 @@
+"""A reviewer's work before the verdict: accepting findings, opening tables, seeing true counts."""
+
+from django.db import transaction
+
+from cmweb.accounts.models import User
+from cmweb.activity.log import record
+from cmweb.extracts.permissions import require_member
+from cmweb.reviews import states
+from cmweb.reviews.dossier import Dossier
+from cmweb.reviews.models import Submission
+from cmweb.reviews.permissions import is_independent, require_independent
+from cmweb.reviews.worksheets import marking, marks_of
+from cmweb.ui.refusals import Refused
+from synth_engine.control.report import Finding
+
+
+def findings_of(submission: Submission) -> tuple[Finding, ...]:
+    return Dossier(submission.audit).summary.findings
+
+
+def left_to_judge(officer: User, submission: Submission) -> list[int]:
+    """The positions of the findings that this officer has not accepted."""
+    accepted = marks_of(officer, submission).accepted
+    findings = enumerate(findings_of(submission))
+    return [position for position, finding in findings if finding.key not in accepted]
+
+
+def has_signed(officer: User, submission: Submission) -> bool:
+    return submission.signatures.filter(signer=officer).exists()
+
+
+def is_judging(officer: User, submission: Submission) -> bool:
+    return (
+        states.allows(submission, "sign")
+        and is_independent(officer, submission)
+        and not has_signed(officer, submission)
+    )
+
+
+def require_judging(officer: User, submission: Submission) -> None:
+    require_independent(officer, submission)
+    states.require_allowed(submission, "sign")
+    if has_signed(officer, submission):
+        raise Refused("You have signed this round already.")
+
+
+@transaction.atomic
+def accept(*, actor: User, submission: Submission, position: int, accepted: bool = True) -> None:
+    """Findings are accepted one at a time. `accepted=False` takes an acceptance back."""
+    states.lock(submission)
+    require_judging(actor, submission)
+    key = findings_of(submission)[position].key
+    with marking(actor, submission) as marks:
+        if accepted:
+            marks.accepted.setdefault(key, submission.round)
+        else:
+            marks.accepted.pop(key, None)
+
+
+@transaction.atomic
+def open_table(*, actor: User, submission: Submission, position: int, reveal: bool) -> None:
+    """Notes the visit for the sign-off record. Every sight of true counts is logged."""
+    require_member(actor, submission.series)
+    states.lock(submission)
+    if is_judging(actor, submission):
+        with marking(actor, submission) as marks:
+            marks.opened.add(position)
+            if reveal:
+                marks.revealed.add(position)
+    if reveal:
+        record(
+            actor=actor,
+            action="counts.revealed",
+            series_id=submission.series.pk,
+            subject=submission,
+            table=position + 1,
+        )
