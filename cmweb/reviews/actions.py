@@ -9,7 +9,6 @@ from cmweb.activity.log import record
 from cmweb.extracts.permissions import require_member
 from cmweb.ledger import entries
 from cmweb.plans.models import Plan
-from cmweb.plans.steps import unanswered
 from cmweb.reviews import comments, states
 from cmweb.reviews.binding import binding_of, require_intact
 from cmweb.reviews.checks import check_status, queue_check
@@ -36,8 +35,6 @@ from synth_engine.margins.policy import Policy
 def start_check(*, actor: User, plan: Plan) -> Check:
     require_member(actor, plan.series)
     _lock_for_checking(plan)
-    if questions := unanswered(plan.revision):
-        raise Refused(f"The plan is not ready to check. {' '.join(map(str, questions))}")
     status = check_status(plan)
     if status.check and status.running:
         return status.check
