@@ -1,3 +1,6 @@
+import hashlib
+from typing import Self
+
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
@@ -35,6 +38,11 @@ class User(AbstractBaseUser):
         return [role for role in ROLES if getattr(self, f"is_{role}")]
 
     @property
+    def awaited(self) -> bool:
+        """Invited, and yet to take the account up."""
+        return self.last_login is None and not self.has_usable_password()
+
+    @property
     def needs_second_factor(self) -> bool:
         exempt = settings.DEMO or not settings.SECOND_FACTOR_REQUIRED
         return not exempt and (self.is_officer or self.is_administrator)
@@ -43,34 +51,45 @@ class User(AbstractBaseUser):
         return f"{super().get_session_auth_hash()}:{self.session_epoch}"
 
 
-class Invitation(models.Model):
+class Credential(models.Model):
+    """A random secret that is handed out once. Only its hash is kept."""
+
+    secret_hash = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        abstract = True
+
+    @staticmethod
+    def hash_of(secret: str) -> str:
+        return hashlib.sha256(secret.encode()).hexdigest()
+
+    @classmethod
+    def find(cls, secret: str) -> Self | None:
+        """The credential, if it is in force and its account is open."""
+        in_force = cls._default_manager.filter(expires_at__gt=timezone.now(), user__is_active=True)
+        return in_force.select_related("user").filter(secret_hash=cls.hash_of(secret)).first()
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at <= timezone.now()
+
+
+class Invitation(Credential):
     """A link with which a person chooses their password. Using it deletes it."""
 
     user = models.OneToOneField(User, models.CASCADE, related_name="invitation")
-    secret_hash = models.CharField(max_length=64, unique=True)
-    expires_at = models.DateTimeField()
 
     def __str__(self) -> str:
         return f"Invitation for {self.user}"
 
-    @property
-    def expired(self) -> bool:
-        return self.expires_at <= timezone.now()
 
-
-class Token(models.Model):
-    """A personal token for the API. Only its hash is kept."""
+class Token(Credential):
+    """A personal token for the API."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     label = models.CharField(max_length=80)
-    secret_hash = models.CharField(max_length=64, unique=True)
-    created_at = models.DateTimeField(default=timezone.now)
-    expires_at = models.DateTimeField()
     last_used_on = models.DateField(null=True)
 
     def __str__(self) -> str:
         return self.label
-
-    @property
-    def expired(self) -> bool:
-        return self.expires_at <= timezone.now()

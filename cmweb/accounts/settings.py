@@ -1,5 +1,8 @@
 """Sign-in settings. The site's settings import all of them."""
 
+from datetime import timedelta
+from urllib.parse import urljoin
+
 import environ
 
 _env = environ.Env()
@@ -11,13 +14,29 @@ ACCOUNT_APPS = [
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
 ]
-ACCOUNT_MIDDLEWARE = ["allauth.account.middleware.AccountMiddleware"]
+ACCOUNT_MIDDLEWARE = [
+    "allauth.account.middleware.AccountMiddleware",
+    "cmweb.accounts.sessions.SessionGuard",
+]
 
 AUTH_USER_MODEL = "accounts.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "/"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator", "OPTIONS": options}
+    for name, options in {
+        "MinimumLength": {"min_length": 12},
+        "UserAttributeSimilarity": {"user_attributes": ["email", "name"]},
+        "CommonPassword": {},
+        "NumericPassword": {},
+    }.items()
+]
+PASSWORD_RESET_TIMEOUT = 3600
+INVITATION_LIFETIME = timedelta(days=7)
 SECOND_FACTOR_REQUIRED = True
+SESSION_COOKIE_AGE = _env.int("CMWEB_SESSION_HOURS", default=12) * 3600
+SESSION_IDLE_SECONDS = _env.int("CMWEB_SESSION_IDLE_MINUTES", default=60) * 60
 
 # Counts of failed sign-ins live here, where every process sees them. A full cache forgets some.
 CACHES = {
@@ -32,3 +51,37 @@ ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*", "password2*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_ADAPTER = "cmweb.accounts.adapters.AccountAdapter"
+ACCOUNT_FORMS = {"login": "cmweb.accounts.forms.SignInForm"}
+ACCOUNT_SESSION_REMEMBER = False
+ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
+ACCOUNT_EMAIL_NOTIFICATIONS = True
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+# An agency's staff often share one IP address, so the tight limit is the one for each account.
+ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "30/m/ip,5/15m/key"}
+
+MFA_ADAPTER = "cmweb.accounts.adapters.SecondFactorAdapter"
+MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]
+MFA_TOTP_TOLERANCE = 1
+# Named here because the app that holds the keys comes after this one.
+SECOND_FACTOR_KEY = "cmweb.extracts.store.keys.installation_secret"
+
+SOCIALACCOUNT_ADAPTER = "cmweb.accounts.adapters.SingleSignOnAdapter"
+SOCIALACCOUNT_EMAIL_AUTHENTICATION = True
+SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
+SOCIALACCOUNT_PROVIDERS = {}
+OIDC_ORIGINS = []
+if _issuer := _env("CMWEB_OIDC_ISSUER", default=""):
+    OIDC_ORIGINS = [urljoin(_issuer, "/").rstrip("/")]
+    _provider = {
+        "provider_id": "agency",
+        "name": _env("CMWEB_OIDC_NAME", default="your organisation"),
+        "client_id": _env("CMWEB_OIDC_CLIENT_ID"),
+        "secret": _env("CMWEB_OIDC_CLIENT_SECRET"),
+        "settings": {
+            "server_url": _issuer.rstrip("/"),
+            "oauth_pkce_enabled": True,
+            "verified_email": _env.list("CMWEB_OIDC_TRUSTED_DOMAINS", default=[]),
+        },
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}

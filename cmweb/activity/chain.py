@@ -9,7 +9,7 @@ import json
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from django.db import connection, transaction
@@ -44,8 +44,7 @@ class Checkpoint(NamedTuple):
     def followed_by(self, row: Sequence[Any]) -> "Checkpoint":
         """`row` holds the next entry's HASHED fields."""
         number, at, *rest = row
-        moment = at.astimezone(UTC).isoformat(timespec="microseconds")
-        text = json.dumps([FORMAT, self.hash, number, moment, *rest], separators=(",", ":"))
+        text = json.dumps([FORMAT, self.hash, number, moment(at), *rest], separators=(",", ":"))
         return Checkpoint(number, hashlib.sha256(text.encode()).hexdigest())
 
 
@@ -58,6 +57,10 @@ class Verdict:
 
     reached: Checkpoint
     problem: str = ""
+
+
+def moment(at: datetime) -> str:
+    return at.astimezone(UTC).isoformat(timespec="microseconds")
 
 
 def chained() -> QuerySet[Entry]:

@@ -1,0 +1,77 @@
+"""Where the site departs from django-allauth's defaults."""
+
+import logging
+from base64 import urlsafe_b64encode
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.mfa.adapter import DefaultMFAAdapter
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialLogin
+from cryptography.fernet import Fernet
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.module_loading import import_string
+
+from cmweb.accounts.invitations import accept_by_single_sign_on
+from cmweb.accounts.models import User
+
+logger = logging.getLogger(__name__)
+
+UNSAID = {"account/messages/logged_in.txt", "socialaccount/messages/account_connected.txt"}
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def get_password_change_redirect_url(self, request: HttpRequest) -> str:
+        return reverse("accounts:profile")
+
+    def add_message(
+        self, request: HttpRequest, level: int, template: Any = None, *rest: Any, **more: Any
+    ) -> None:
+        if template not in UNSAID:
+            super().add_message(request, level, template, *rest, **more)
+
+    def send_password_reset_mail(self, user: User, email: str, context: dict[str, Any]) -> None:
+        # A reset must not stand in for an invitation that has expired.
+        if not user.awaited:
+            super().send_password_reset_mail(user, email, context)
+
+    def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        try:
+            super().send_mail(template_prefix, email, context)
+        except OSError:
+            # An error page would tell a stranger that the address has an account.
+            logger.exception("An e-mail about an account could not be sent")
+
+
+class SecondFactorAdapter(DefaultMFAAdapter):
+    """Keeps authenticator secrets encrypted, so that a copy of the database gives no codes."""
+
+    def get_totp_issuer(self) -> str:
+        return f"{settings.AGENCY} cmweb".strip()
+
+    def encrypt(self, text: str) -> str:
+        return _cipher().encrypt(text.encode()).decode()
+
+    def decrypt(self, encrypted_text: str) -> str:
+        return _cipher().decrypt(encrypted_text).decode()
+
+
+class SingleSignOnAdapter(DefaultSocialAccountAdapter):
+    def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
+        if not sociallogin.is_existing or sociallogin.state.get("process") != "login":
+            raise PermissionDenied(
+                "No account here has an e-mail address that your organisation confirms as yours. "
+                "Ask an administrator for an invitation."
+            )
+        accept_by_single_sign_on(person=sociallogin.user)
+
+
+def _cipher() -> Fernet:
+    secret = import_string(settings.SECOND_FACTOR_KEY)("second factors")
+    return Fernet(urlsafe_b64encode(secret))

@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class AccountsConfig(AppConfig):
+    name = "cmweb.accounts"
+
+    def ready(self) -> None:
+        from cmweb.accounts import sessions, sign_in_log  # noqa: F401

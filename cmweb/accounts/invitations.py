@@ -1,0 +1,86 @@
+"""The only way to an account: a link that works once, with which its owner sets a password."""
+
+import secrets
+from collections.abc import Collection
+
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.urls import reverse
+from django.utils import timezone
+
+from cmweb.accounts.actions import create_user, end_access, lock_for, log_change
+from cmweb.accounts.models import Invitation, User
+from cmweb.ui.mail import notify
+from cmweb.ui.refusals import Refused
+
+
+@transaction.atomic
+def invite(
+    *, actor: User | None, email: str, name: str, roles: Collection[str], by_mail: bool = False
+) -> str:
+    """Makes the account. Returns its link, or nothing if the link went by e-mail."""
+    person = create_user(actor=actor, email=email, name=name, roles=roles)
+    return _issue(actor, person, "account.invited", by_mail=by_mail)
+
+
+@transaction.atomic
+def invite_again(*, actor: User, person: User, by_mail: bool) -> str:
+    """Whoever holds a link can take the account, so none is given for one that is in use."""
+    person = lock_for(actor, person)
+    if not person.is_active:
+        raise Refused("This account is closed. Reopen it first.")
+    if not person.awaited:
+        raise Refused("This account is in use. Its owner can reset the password themselves.")
+    if not by_mail and person.series.exists():
+        raise Refused(
+            "This account belongs to a series, so its link would open confidential data to you. "
+            "Send the link by e-mail, or first take the account out of its series."
+        )
+    return _issue(actor, person, "account.invited", by_mail=by_mail)
+
+
+@transaction.atomic
+def recovery_link(*, person: User) -> str:
+    """For the operator at the command line, who holds the site's keys as it is."""
+    return _issue(None, person, "account.recovery_link_made", by_mail=False)
+
+
+@transaction.atomic
+def accept(*, invitation: Invitation, password: str) -> None:
+    person = User.objects.select_for_update(no_key=True).get(pk=invitation.user_id)
+    unused, _ = Invitation.objects.filter(secret_hash=invitation.secret_hash).delete()
+    if not unused:
+        raise Refused("This link has been used. Ask an administrator for a new one.")
+    person.set_password(password)
+    end_access(person)
+    log_change(person, person, "account.invitation_accepted")
+
+
+@transaction.atomic
+def accept_by_single_sign_on(*, person: User) -> None:
+    """A first sign-in through the agency's identity provider takes the place of the link."""
+    if not person.awaited:
+        return
+    in_force = Invitation.objects.filter(user=person, expires_at__gt=timezone.now())
+    unused, _ = in_force.delete()
+    if not unused:
+        raise PermissionDenied("Your invitation has expired. Ask an administrator for a new one.")
+    log_change(person, person, "account.invitation_accepted")
+
+
+def _issue(actor: User | None, person: User, action: str, *, by_mail: bool) -> str:
+    secret = secrets.token_urlsafe(32)
+    Invitation.objects.update_or_create(
+        user=person,
+        defaults={
+            "secret_hash": Invitation.hash_of(secret),
+            "expires_at": timezone.now() + settings.INVITATION_LIFETIME,
+        },
+    )
+    log_change(actor, person, action, link="sent by e-mail" if by_mail else "shown to the inviter")
+    path = reverse("accounts:invitation", args=[secret])
+    if by_mail:
+        notify([person.email], subject="You are invited to cmweb: choose a password", path=path)
+        return ""
+    return f"{settings.SITE_URL}{path}"

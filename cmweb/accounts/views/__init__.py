@@ -1,0 +1,1 @@
+"""Pages for administrators, and for people about their own account."""
