@@ -42,9 +42,8 @@ class BandFit(Frozen):
 
 
 def scale_of(margins: Margins, rows: int) -> float:
-    """Synthetic rows for each person that the tables count."""
-    table = margins.tables[0]
-    return rows / min(max(rows, int(table.lower.sum())), max(int(table.upper.sum()), 1))
+    """Rows as a multiple of the banded total's lower end, from which the size was set."""
+    return rows / max(int(margins.tables[0].lower.sum()), 1)
 
 
 def gaps(table: Table, counts: Counts, scale: float) -> np.ndarray:
