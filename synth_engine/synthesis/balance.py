@@ -1,0 +1,150 @@
+"""Gibbs sweeps that bring the records' counts to the targets while they follow the model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synth_engine.margins.records import Codes, Records
+from synth_engine.margins.tally import tally
+from synth_engine.synthesis.gibbs import LANES, Bans, Lookup, redraw
+from synth_engine.synthesis.layout import Index, Layout, Vector
+from synth_engine.synthesis.rules import Rules
+from synth_engine.synthesis.structure import cells_in
+from synth_engine.synthesis.workers import Tick
+
+# The log-weight of a cell whose target is nothing.
+CLOSED = -1e4
+LEARNING_RATE = 0.3
+LONGEST_STEP = 1.0
+STEEPEST = 3.0
+# Vector additions in one call of the kernel: a fraction of a second.
+CALL_WORK = 30_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The tables that hold one variable, each turned so that its levels lie side by side."""
+
+    axis: int
+    # The layout's cell behind each score. Padding repeats a cell, and nothing reads its result.
+    cells: Index
+    lookup: Lookup
+    bans: Bans
+
+
+class Balancer:
+    def __init__(self, layout: Layout, rules: Rules) -> None:
+        self._layout, self._variables = layout, tuple(rules.variables)
+        self._views = [
+            View(axis, *_turn_tables(layout, axis), _bans_on(rules, axis))
+            for axis, size in enumerate(layout.sizes)
+            if size > 1
+        ]
+
+    def count(self, codes: Codes, rows: range, tick: Tick) -> Vector:
+        counts = np.zeros(self._layout.size)
+        for part in _parts(rows, len(self._layout.tables) * self._layout.order / 4):
+            tick(0)
+            records = Records(self._variables, codes[:, part.start : part.stop].copy())
+            counts += np.concatenate(tally(records, self._layout.tables), axis=None)
+        return counts
+
+    def balance(
+        self,
+        codes: Codes,
+        rows: range,
+        targets: Vector,
+        log_weights: Vector,
+        stiffnesses: Iterable[float],
+        rng: np.random.Generator,
+        tick: Tick,
+    ) -> Vector:
+        """Sweeps these rows once at each stiffness. Gives the log-weights that it learnt."""
+        excess = self.count(codes, rows, tick) - targets
+        for stiffness in stiffnesses:
+            slopes = np.minimum(stiffness / (targets + 2), STEEPEST)
+            for view in self._views:
+                self._redraw(view, codes, rows, log_weights, slopes, excess, rng, tick)
+            step = np.clip(LEARNING_RATE * slopes * excess, -LONGEST_STEP, LONGEST_STEP)
+            log_weights = log_weights - step
+        return log_weights
+
+    def _redraw(
+        self,
+        view: View,
+        codes: Codes,
+        rows: range,
+        log_weights: Vector,
+        slopes: Vector,
+        excess: Vector,
+        rng: np.random.Generator,
+        tick: Tick,
+    ) -> None:
+        size, cells = self._layout.sizes[view.axis], view.cells
+        steepness = slopes[cells].astype(np.float32)
+        work = (len(view.lookup.bases) + LANES) * ceil(size / LANES) + len(view.bans.axes)
+        for part in _parts(rows, work):
+            scores = (log_weights[cells] - steepness * (excess[cells] + 0.5)).astype(np.float32)
+            moved = np.zeros(len(cells), dtype=np.int32)
+            uniforms = rng.random(len(part), dtype=np.float32)
+            redraw(
+                codes,
+                view.axis,
+                size,
+                part.start,
+                uniforms,
+                view.lookup,
+                view.bans,
+                scores,
+                steepness,
+                moved,
+            )
+            changed = np.flatnonzero(moved)
+            excess[cells[changed]] += moved[changed]
+            tick(len(part) / len(self._views))
+
+
+def _parts(rows: range, work_per_row: float) -> list[range]:
+    length = max(int(CALL_WORK / (work_per_row + 1)), 1)
+    return [rows[start : start + length] for start in range(0, len(rows), length)]
+
+
+def _turn_tables(layout: Layout, axis: int) -> tuple[Index, Lookup]:
+    size = layout.sizes[axis]
+    levels = np.minimum(np.arange(ceil(size / LANES) * LANES), size - 1)
+    cells: list[NDArray] = [np.zeros(0, dtype=np.uint32)]
+    bases, starts, axes, strides = [0], [0], [], []
+    for table in layout.tables_with[axis]:
+        others = [other for other in table if other != axis]
+        shaped = layout.cells_of(table).reshape(
+            cells_in(layout.sizes, table[: table.index(axis)]), size, -1
+        )
+        cells.append(shaped.swapaxes(1, 2)[..., levels].ravel())
+        bases.append(bases[-1] + len(cells[-1]))
+        axes += others
+        strides += [
+            len(levels) * cells_in(layout.sizes, others[place + 1 :])
+            for place in range(len(others))
+        ]
+        starts.append(len(axes))
+    return np.concatenate(cells), Lookup(*map(_index, (bases[:-1], starts, axes, strides)))
+
+
+def _bans_on(rules: Rules, axis: int) -> Bans:
+    starts, axes, places = [0], [], []
+    listed: list[int] = []
+    for ban in rules.bans:
+        if axis in ban.listed:
+            for other, levels in ban.listed.items():
+                axes.append(other)
+                places.append(len(listed))
+                listed += [levels >> level & 1 for level in range(rules.variables[other].size)]
+            starts.append(len(axes))
+    return Bans(_index(starts), _index(axes), _index(places), np.array(listed, dtype=bool))
+
+
+def _index(values: list[int]) -> Index:
+    return np.array(values, dtype=np.uint32)
