@@ -3,6 +3,7 @@
 from celery import Celery, Task
 from django.conf import settings
 from django.db import close_old_connections
+from kombu import Connection
 
 from cmweb.jobs import runner
 
@@ -40,7 +41,11 @@ def run(task: Task, job_id: int) -> None:
         close_old_connections()
 
 
-def announce(job_id: int, queue: str) -> None:
+def connect() -> Connection:
     """Gives up at once if the broker is away, because a person may be waiting for a page."""
-    with app.connection_for_write(transport_options={"max_retries": 0}) as connection:
+    return app.connection_for_write(transport_options={"max_retries": 0})
+
+
+def announce(job_id: int, queue: str) -> None:
+    with connect() as connection:
         run.apply_async([job_id], queue=queue, connection=connection)

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 FIELDS = (
-    *("job", "task", "state", "queue", "worker", "exit_code", "file", "count", "seconds"),
+    *("job", "task", "state", "queue", "worker", "exit_code", "file", "checkpoint", "seconds"),
     *("method", "view", "status_code", "user"),
 )
 

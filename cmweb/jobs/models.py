@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import models
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 
@@ -21,6 +22,7 @@ class State(models.TextChoices):
 
 
 ACTIVE = (State.QUEUED, State.RUNNING)
+SCHEDULER = "scheduler"
 
 
 class Job(models.Model):
@@ -72,17 +74,29 @@ class Job(models.Model):
     def lacks_worker(self) -> bool:
         return self.state == State.QUEUED and not live_workers().filter(queue=self.queue).exists()
 
+    @property
+    def words(self) -> str:
+        """Where an active job stands."""
+        if self.state == State.RUNNING:
+            return self.stage or "Starting"
+        if self.lacks_worker:
+            return "No worker is running for this job. It will start when one does."
+        if self.sent_at is None and timezone.now() - self.queued_at > timedelta(seconds=5):
+            return "The job has not reached its queue yet. It will be sent again."
+        earlier = Job.objects.filter(queue=self.queue, queued_at__lt=self.queued_at)
+        ahead = earlier.filter(state__in=ACTIVE).count()
+        return f"Waiting behind {ahead} other job{pluralize(ahead)}" if ahead else "Starting"
+
     def held(self) -> "models.QuerySet[Job]":
         """This job, provided that it is still running the attempt that this instance saw."""
         return Job.objects.filter(pk=self.pk, state=State.RUNNING, attempt=self.attempt)
 
 
 class Worker(models.Model):
-    """A worker process, as last seen by its keeper."""
+    """A worker process as last seen by its keeper, or a scheduler, whose queue is SCHEDULER."""
 
     name = models.CharField(max_length=200, unique=True)
-    queue = models.CharField(max_length=20, choices=Queue)
-    memory = models.BigIntegerField(default=0)
+    queue = models.CharField(max_length=20)
     started_at = models.DateTimeField(default=timezone.now)
     seen_at = models.DateTimeField(default=timezone.now)
 

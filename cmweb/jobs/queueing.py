@@ -36,12 +36,13 @@ def enqueue(
     return job
 
 
-def cancel(job: Job) -> None:
-    """Takes effect at once: a running task can no longer write its result. Ended jobs stay so."""
-    Job.objects.filter(pk=job.pk, state__in=ACTIVE).update(
+def cancel(job: Job) -> bool:
+    """From now on its task cannot write a result. False if it had ended."""
+    stopped = Job.objects.filter(pk=job.pk, state__in=ACTIVE).update(
         state=State.CANCELLED, finished_at=timezone.now()
     )
     job.refresh_from_db()
+    return bool(stopped)
 
 
 def retry(job: Job) -> None:

@@ -1,4 +1,13 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from cmweb.operations import views
 
 app_name = "operations"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("health/live", views.live, name="live"),
+    path("health/ready", views.ready, name="ready"),
+    path("status/", views.status, name="status"),
+    path("jobs/<int:job_id>/", views.job, name="job"),
+    path("jobs/<int:job_id>/cancel/", views.cancel_job, name="cancel-job"),
+    path("jobs/<int:job_id>/retry/", views.retry_job, name="retry-job"),
+]
