@@ -69,14 +69,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=200, unique=True)),
-                (
-                    "queue",
-                    models.CharField(
-                        choices=[("extracts", "Extracts"), ("synthesis", "Synthesis")],
-                        max_length=20,
-                    ),
-                ),
-                ("memory", models.BigIntegerField(default=0)),
+                ("queue", models.CharField(max_length=20)),
                 ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("seen_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
