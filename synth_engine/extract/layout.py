@@ -1,0 +1,161 @@
+"""Where the table lies in a sheet or a text file, among titles, notes and empty rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from synth_engine.errors import InputError
+from synth_engine.extract.columns import Column, Extract
+from synth_engine.extract.limits import check_shape
+from synth_engine.extract.values import matches, quoted, tidy
+
+# How many rows are looked at to find the header, and how many may be notes below the table.
+HEAD_ROWS = 200
+MOST_NOTES = 10
+NO_RECORDS = "The file has no records: it is empty, or holds only the names of its columns."
+
+_FIGURE = re.compile(r"[+-]?[\d.,]*\d([-/:. T]\d+)*")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt", re.I)
+_UNNAMED = re.compile(r"column_\d+")
+
+
+def find_header(rows: Sequence[Sequence[str]]) -> int | None:
+    """The position of the row that names the columns, or None when the first row is a record."""
+    cells = [{at: text.strip() for at, text in enumerate(row) if text.strip()} for row in rows]
+    filled = [at for at, row in enumerate(cells) if row]
+    if not filled:
+        raise InputError(NO_RECORDS)
+    width = len({column for at in filled[len(filled) // 2 :] for column in cells[at]})
+    candidates = []
+    for at in filled[:40]:
+        if not _is_record(cells[at], cells[at + 1 :]):
+            candidates.append(at)
+        elif 2 * len(cells[at]) > width:
+            break
+    if not candidates:
+        return None
+
+    def named(at: int) -> int:
+        # Programs that write row numbers leave the first name blank.
+        return min(len(cells[at]) + (0 not in cells[at] and len(cells[at]) > 1), width)
+
+    return max(candidates, key=named)
+
+
+def _is_record(row: dict[int, str], below: Sequence[dict[int, str]]) -> bool:
+    """Names differ from what stands under them. A record's values are figures, or come again."""
+    like_values = 0
+    for at, text in row.items():
+        under = [other[at] for other in below if at in other]
+        if _FIGURE.fullmatch(text) or text in under:
+            like_values += 1
+        elif len(text) > 1 and len(under) > 1 and all(map(_FIGURE.fullmatch, under[:20])):
+            return False
+    # A header that is repeated further down, as when files are joined, is still a header.
+    repeats = sum(other == row for other in below)
+    only_there = all(sum(o.get(at) == text for o in below) == repeats for at, text in row.items())
+    if repeats == 1 and only_there and len(row) > 1 and len(below) > 20:
+        return False
+    return 2 * like_values > len(row)
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """Blank and repeated names are numbered, so that every column survives."""
+    check_shape(columns=len(header))
+    given = [tidy(name.replace("\ufeff", "")) for name in header]
+    reserved, names = set(given), dict[str, None]()
+    for position, name in enumerate(given, 1):
+        stem, number = (name, 2) if name else ("column", position)
+        if not name or name in names:
+            while (name := f"{stem}_{number}") in reserved:
+                number += 1
+            reserved.add(name)
+        names[name] = None
+    return list(names)
+
+
+def trimmed(extract: Extract, whole: bool) -> Extract:
+    """Without empty rows, unnamed empty columns and, at the file's end, notes below the table."""
+    blanks = [matches(column.values, r"^\s*$") for column in extract.columns]
+    pairs = [
+        (column, blank)
+        for column, blank in zip(extract.columns, blanks, strict=True)
+        if not (blank.all() and _UNNAMED.fullmatch(column.name))
+    ]
+    columns, notes = [column for column, _ in pairs], list(extract.notes)
+    if not columns:
+        raise InputError(NO_RECORDS)
+    if all(blank.any() for _, blank in pairs) and not extract.options.keep_empty_rows:
+        empty = np.logical_and.reduce([blank[column.codes] for column, blank in pairs])
+        if len(columns) == 1:
+            # With one column, an empty row between records is a person without a value.
+            empty = np.logical_and.accumulate(empty[::-1])[::-1]
+        if empty.any():
+            columns = [column.take(~empty) for column in columns]
+            notes.append(f"Rows with no value at all are not records: {empty.sum():,} left out.")
+    if whole and extract.options.last_row is None and (count := _notes_below(columns)):
+        first = next(text for column in columns if (text := column.texts([-count])[0].strip()))
+        columns = [column.take(slice(-count)) for column in columns]
+        notes.append(
+            f"From {quoted([first])} on, the last {count} of the rows are notes or totals, and are "
+            "left out. If they are records, give the last row of the table."
+        )
+    _refuse_repeated_header(columns)
+    return replace(extract, columns=tuple(columns), notes=tuple(notes))
+
+
+def _notes_below(columns: Sequence[Column]) -> int:
+    """How many last rows hold words that no record has, in fewer cells than any record fills."""
+    rows = len(columns[0])
+    if rows < 3 or len(columns) < 2:
+        return 0
+    last = np.arange(max(rows - HEAD_ROWS, 0), rows)
+    cells = [[text.strip() for text in column.texts(last)] for column in columns]
+    filled = np.array([[bool(text) for text in texts] for texts in cells]).sum(axis=0)
+
+    def words(back: int) -> list[str] | None:
+        """A row's words, unless one of them is a value that records have too."""
+        found = []
+        for column, texts in zip(columns, cells, strict=True):
+            if (text := texts[-back]) and not _FIGURE.fullmatch(text):
+                if column.counts[column.codes[-back]] > 1:
+                    return None
+                found.append(text)
+        return found
+
+    count = 0
+    for back in range(1, min(MOST_NOTES, len(last) - 2) + 1):
+        own = words(back)
+        if not own:
+            break
+        is_total = len(own) == 1 and _TOTAL.fullmatch(own[0])
+        is_sparse = filled[-back] <= max(len(columns) // 2, 1) and len(own) == filled[-back]
+        if not (is_total or is_sparse):
+            break
+        is_prose = len(own) == 1 and re.search(r":\s|\s.*\s.*\s", own[0])
+        if (
+            is_total
+            or (is_prose and _is_categorical(columns, cells, back))
+            or (filled[:-back].min() > filled[-back])
+        ):
+            count = back
+    return count
+
+
+def _is_categorical(columns: Sequence[Column], cells: Sequence[Sequence[str]], back: int) -> bool:
+    """Whether a row's one word stands in a column that holds no free text."""
+    column, texts = next(pair for pair in zip(columns, cells, strict=True) if pair[1][-back])
+    return 10 * len(column.values) < len(column) or bool(_FIGURE.fullmatch(texts[0]))
+
+
+def _refuse_repeated_header(columns: Sequence[Column]) -> None:
+    if len(columns) < 2 or any(column.values.index(column.name).as_py() < 0 for column in columns):
+        return
+    again = [column.codes == column.values.index(column.name).as_py() for column in columns]
+    if len(rows := np.flatnonzero(np.logical_and.reduce(again))):
+        raise InputError(
+            f"Record {rows[0] + 1:,} repeats the names of the columns, as when files are joined. "
+            "Delete that row."
+        )

@@ -1,0 +1,153 @@
+"""From an extract and a recipe to coded records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from synth_engine.errors import InputError
+from synth_engine.extract.columns import Column, Extract, look_up
+from synth_engine.extract.matching import UNCOVERED, level_map, place_values, plain_levels
+from synth_engine.extract.recipe import Breakers, ColumnRecipe, Declared, Level, Recipe, Repeats
+from synth_engine.extract.values import matches, quoted
+from synth_engine.margins.records import Records, code_type
+from synth_engine.margins.variables import MOST_LEVELS, Frozen, Impossible, Variable, axes_of
+from synth_engine.progress import Progress, silent
+
+NOTHING_TO_SYNTHESISE = (
+    "Nothing can be synthesised: every column is an identifier, a weight, free text or dropped, "
+    "or has too few people at each of its values."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recoded:
+    records: Records
+    impossible: tuple[Impossible, ...]
+    sensitive: tuple[str, ...]
+    repeated_people: int  # people who still have more than one row
+    row_is_unit: bool
+    rows: NDArray[np.intp] | None  # the rows of the extract that were kept; None for all
+
+
+class Breach(Frozen):
+    """Confidential: the records that hold one impossible combination."""
+
+    count: int
+    rows: tuple[int, ...]  # the first few, as positions in the extract
+
+
+def apply_recipe(extract: Extract, recipe: Recipe, progress: Progress = silent) -> Recoded:
+    """Records that break a rule with no way out chosen are kept, and stop the coarsening."""
+    records = _code(extract, recipe, progress)
+    kept = np.ones(len(records), dtype=bool)
+    for rule in recipe.impossible:
+        check_rule(rule, records.variables)
+        if rule.recode_to:
+            (axis,) = axes_of(records.variables, [rule.recode_to[0]])
+            level = records.variables[axis].levels.index(rule.recode_to[1])
+            records.codes[axis, records.breaking(rule.combination)] = level
+    for rule in recipe.impossible:
+        if rule.breakers is Breakers.DROP:
+            kept &= ~records.breaking(rule.combination)
+    repeated = 0
+    if recipe.person:
+        person = extract[recipe.person]
+        several = _repeated(person, kept)
+        if recipe.repeats is Repeats.KEEP_ONE and several.any():
+            kept[_spare_rows(person, records, np.flatnonzero(several[person.codes] & kept))] = False
+        else:
+            repeated = int(several.sum())
+    if not kept.any():
+        raise InputError("No record is left once those that break a rule are dropped.")
+    rows = None if kept.all() else np.flatnonzero(kept)
+    if rows is not None:
+        records = Records(records.variables, records.codes.take(rows, axis=1))
+    impossible = tuple(rule.combination for rule in recipe.impossible)
+    row_is_unit = recipe.repeats is Repeats.ROW_IS_UNIT
+    return Recoded(records, impossible, recipe.sensitive, repeated, row_is_unit, rows)
+
+
+def find_breach(extract: Extract, recipe: Recipe, rule: Impossible, most: int = 20) -> Breach:
+    """Before any are dropped or recoded. The extract needs only the rule's own columns."""
+    own = Recipe(columns=tuple(recipe[name] for name in rule.levels))
+    rows = np.flatnonzero(_code(extract, own, silent).breaking(rule))
+    return Breach(count=len(rows), rows=rows[:most].tolist())
+
+
+def check_rule(rule: Declared, variables: Sequence[Variable]) -> None:
+    combination = rule.combination
+    listed = combination.positions(variables)
+    if sum(len(levels) < variables[axis].size for axis, levels in listed.items()) < 2:
+        raise InputError(
+            f"The impossible combination “{combination.name}” lists every level of a variable, so "
+            "it would leave some people with no possible value. List fewer levels, or withdraw it."
+        )
+    if rule.recode_to:
+        name, level = rule.recode_to
+        if level not in variables[axes_of(variables, [name])[0]].levels:
+            raise InputError(f"{name} has no level “{level}” to recode records to.")
+
+
+def records_from(extract: Extract, variables: Sequence[Variable]) -> Records:
+    """Synthetic records that were read back from a file or frame. Other columns are ignored."""
+    codes = np.empty((len(variables), len(extract)), dtype=code_type(variables))
+    for variable, out in zip(variables, codes, strict=True):
+        column = extract[variable.name]
+        levels = tuple(Level(name=str(at), values=(v,)) for at, v in enumerate(variable.levels))
+        places = place_values(column.values, ColumnRecipe(name=variable.name, levels=levels))
+        if (left := places == UNCOVERED).any():
+            raise InputError(
+                f"The synthetic records hold {quoted(column.values.filter(left).to_pylist())} in "
+                f"{variable.name}, which has no such level. Use the recipe that they were made with."
+            )
+        look_up(places.astype(codes.dtype), column.codes, out)
+    return Records(tuple(variables), codes)
+
+
+def _code(extract: Extract, recipe: Recipe, progress: Progress) -> Records:
+    if not recipe.published:
+        raise InputError(NOTHING_TO_SYNTHESISE)
+    columns = [extract[column.name] for column in recipe.published]
+    recipes = [_listed(*pair) for pair in zip(columns, recipe.published, strict=True)]
+    variables = tuple(column.variable for column in recipes)
+    codes = np.empty((len(variables), len(extract)), dtype=code_type(variables))
+    for axis, column in enumerate(columns):
+        progress("Applying the recipe", axis / len(columns))
+        look_up(level_map(column, recipes[axis]).astype(codes.dtype), column.codes, codes[axis])
+    return Records(variables, codes)
+
+
+def _listed(column: Column, recipe: ColumnRecipe) -> ColumnRecipe:
+    if recipe.levels:
+        return recipe
+    values = (
+        column.values.to_pylist() if recipe.shorten else column.values[: MOST_LEVELS + 1].tolist()
+    )
+    if recipe.shorten:
+        values = {value if value in column.missing else recipe.shorten(value) for value in values}
+    return recipe.but(levels=plain_levels(values, column), label=recipe.label or column.label)
+
+
+def _repeated(person: Column, kept: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Which identifiers stand on several rows. Rows without one count as different people."""
+    several = np.bincount(person.codes[kept], minlength=len(person.values)) > 1
+    if several.any():
+        declared = pc.is_in(
+            person.values, pc.cast(list(person.missing) or [""], person.values.type)
+        )
+        several &= ~matches(person.values, r"^\s*$") & ~declared.to_numpy(zero_copy_only=False)
+    return several
+
+
+def _spare_rows(person: Column, records: Records, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    """All but one row of each person. A hash picks it, so the order of the rows plays no part."""
+    people = pc.rank(person.values).to_numpy()[person.codes[rows]]
+    lot = people.astype(np.uint64)
+    for codes in (*records.codes, np.zeros_like(records.codes[0])):
+        lot = (lot + codes[rows]) * np.uint64(0x9E3779B97F4A7C15)
+        lot ^= lot >> np.uint64(29)
+    order = np.lexsort((lot, people))
+    return rows[order[1:][people[order[1:]] == people[order[:-1]]]]

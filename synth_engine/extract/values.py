@@ -1,0 +1,67 @@
+"""What a value, which is always held as text, stands for."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Numbers = NDArray[np.float64]
+Texts = Sequence[str] | pa.Array
+
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$"
+DATE = r"^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([ T]\d\d:\d\d.*)?$"
+
+
+def as_array(values: Texts) -> pa.Array:
+    return values if isinstance(values, pa.Array) else pa.array(values, pa.large_string())
+
+
+def matches(values: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return pc.match_substring_regex(values, pattern).to_numpy(zero_copy_only=False)
+
+
+def as_numbers(values: Texts, dates: bool = False) -> Numbers:
+    """NaN for what is no number. With `dates`, 2018-05-06 counts as 20180506."""
+    texts = pc.utf8_trim_whitespace(as_array(values))
+    valid = matches(texts, DATE if dates else NUMBER)
+    texts = texts.filter(valid)
+    if dates:
+        texts = pc.replace_substring(pc.utf8_slice_codeunits(texts, 0, 10), "-", "")
+    numbers = np.full(len(valid), np.nan)
+    numbers[valid] = texts.cast(pa.float64()).to_numpy()
+    numbers[np.isinf(numbers)] = np.nan
+    return numbers
+
+
+def number_text(number: float) -> str:
+    return np.format_float_positional(number + 0.0, trim="-")
+
+
+def tidy(value: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", value).split())
+
+
+def folded(value: str) -> str:
+    """The same for values that differ only in case, spaces or a whole number's `.0`."""
+    value = tidy(value).casefold()
+    whole = re.fullmatch(r"(-?\d+)\.0+", value)
+    return whole[1] if whole else value
+
+
+def natural_key(value: str) -> tuple[object, ...]:
+    """Numbers by size, then words with `2nd` before `10th`, then the blank."""
+    if re.match(NUMBER, value):
+        return (0, float(value), value)
+    plain = unicodedata.normalize("NFKD", value).casefold()
+    plain = re.sub(r"[\u0300-\u036f]", "", plain)
+    return (1 if value else 2, re.sub(r"\d+", lambda run: run[0].zfill(20), plain), value)
+
+
+def quoted(values: Sequence[str], most: int = 5) -> str:
+    """A few values for a message."""
+    shown = ", ".join(f"“{value[:60]}”" if value else "a blank" for value in values[:most])
+    return f"{shown} and {len(values) - most:,} more" if len(values) > most else shown
