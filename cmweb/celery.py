@@ -23,7 +23,7 @@ if settings.REDIS_URL:
 else:
     folder = settings.HOME / "messages"
     folder.mkdir(parents=True, exist_ok=True)
-    app.conf.broker_url = "filesystem://"
+    app.conf.broker_url = "filesystem://localhost"
     app.conf.broker_transport = "cmweb.jobs.transport:Transport"
     app.conf.broker_transport_options = {
         "data_folder_in": folder,

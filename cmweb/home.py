@@ -15,7 +15,19 @@ def secret_key_file() -> Path:
     return home() / "keys" / "secret.key"
 
 
+def bands_only() -> bool:
+    """Whether this is the synthesis worker, which is given no key and no confidential store."""
+    return os.environ.get("CMWEB_BANDS_ONLY") == "true"
+
+
+def secret_key() -> str:
+    """Without its file, Django's key lasts for this process only. `make_home` writes the file."""
+    if bands_only() or not secret_key_file().exists():
+        return secrets.token_urlsafe(48)
+    return secret_key_file().read_text()
+
+
 def make_home() -> None:
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not os.environ.get("CMWEB_SECRET_KEY") and not secret_key_file().exists():
-        write_secret(secret_key_file(), secrets.token_urlsafe(48))
+    if not bands_only() and not secret_key_file().exists():
+        write_secret(secret_key_file(), secret_key())

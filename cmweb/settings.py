@@ -1,6 +1,5 @@
 """Settings, from the environment. docs/deployment.md lists them. Importing creates no file."""
 
-import secrets
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,7 +10,7 @@ import psutil
 from cmweb.accounts import settings as accounts
 from cmweb.accounts.settings import *  # noqa: F403
 from cmweb.accounts.settings import ACCOUNT_APPS, ACCOUNT_MIDDLEWARE
-from cmweb.home import home, secret_key_file
+from cmweb.home import bands_only, home, secret_key
 
 env = environ.Env()
 MEGABYTE = 1 << 20
@@ -66,6 +65,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     *ACCOUNT_MIDDLEWARE,
     "cmweb.ui.refusals.RefusalMiddleware",
+    "cmweb.operations.middleware.FullDisk",
 ]
 ROOT_URLCONF = "cmweb.urls"
 TEMPLATES = [
@@ -117,8 +117,6 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         # secure_delete overwrites a deleted row, which is what destroys an extract's key.
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
     }
-elif password := env("CMWEB_DATABASE_PASSWORD", default=""):
-    DATABASES["default"]["PASSWORD"] = password
 
 # Files and keys
 
@@ -135,7 +133,7 @@ STORAGES = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 MASTER_KEY_FILE = None
-if not env.bool("CMWEB_BANDS_ONLY", default=False):  # Set for the synthesis worker.
+if not bands_only():
     MASTER_KEY_FILE = Path(env("CMWEB_MASTER_KEY_FILE", default="") or HOME / "keys" / "master.key")
     STORAGES["confidential"] = _store(
         "confidential", env("CMWEB_S3_CONFIDENTIAL_BUCKET", default="")
@@ -159,10 +157,7 @@ SEAL_JOB_FAILURE = "cmweb.extracts.store.failures.seal_failure"
 
 # Security
 
-# Without its file, the key lasts for this process only. The `cmweb` command makes the file.
-SECRET_KEY = env("CMWEB_SECRET_KEY", default="") or (
-    secret_key_file().read_text() if secret_key_file().exists() else secrets.token_urlsafe(48)
-)
+SECRET_KEY = secret_key()
 ALLOWED_HOSTS = [urlsplit(SITE_URL).hostname, "127.0.0.1", "localhost"]
 CSRF_TRUSTED_ORIGINS = [SITE_URL]
 if SITE_URL.startswith("https://"):  # Then a proxy stands in front, and ends the TLS connection.

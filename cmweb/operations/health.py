@@ -55,7 +55,9 @@ def queues() -> list[QueueStatus]:
 
 
 def free_space() -> int:
-    return shutil.disk_usage(settings.HOME).free
+    """On the fullest of the disks that hold the data folder and the stores in it."""
+    folders = [settings.HOME, *settings.HOME.glob("*/")]
+    return min(shutil.disk_usage(folder).free for folder in folders)
 
 
 def _works(probe: Callable[[], object]) -> bool:

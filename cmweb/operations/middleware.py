@@ -7,7 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
 from whitenoise.middleware import WhiteNoiseMiddleware
+
+from cmweb.stores.base import DISK_FULL, is_disk_full
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +47,16 @@ def forbid_caching(respond: Handler) -> Handler:
         return response
 
     return middleware
+
+
+class FullDisk(MiddlewareMixin):
+    """Names the cause when the database has no room, as the stores do for files."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not is_disk_full(error):
+            return None
+        logger.error("The disk is full")
+        return render(request, "ui/refused.html", {"reason": DISK_FULL}, status=507)
 
 
 class StaticFiles(WhiteNoiseMiddleware):

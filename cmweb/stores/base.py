@@ -13,6 +13,7 @@ from cmweb.ui.refusals import Refused
 logger = logging.getLogger(__name__)
 
 BLOCK = 1 << 20
+POSTGRESQL_DISK_FULL = "53100"
 DISK_FULL = "The server's disk is full. Ask an administrator to free some space, then try again."
 
 
@@ -52,7 +53,12 @@ def confidential_store() -> Store:
 
 
 def is_disk_full(error: BaseException) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    driver_error = error.__cause__
+    return (
+        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        or getattr(driver_error, "sqlite_errorname", None) == "SQLITE_FULL"
+        or getattr(driver_error, "sqlstate", None) == POSTGRESQL_DISK_FULL
+    )
 
 
 @contextmanager

@@ -1,30 +1,42 @@
 """Writes to the local disk that survive a crash. Needs no settings."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import IO
+
+
+@contextmanager
+def unnamed_file(folder: Path) -> Iterator[IO[bytes]]:
+    """A file for its owner alone, which is removed unless `publish` has given it a name."""
+    file = NamedTemporaryFile(dir=folder, suffix=".partial", delete=False)  # noqa: SIM115
+    try:
+        with file:
+            yield file
+    finally:
+        Path(file.name).unlink(missing_ok=True)
+
+
+def publish(file: IO[bytes], path: Path, *, replace: bool) -> None:
+    """Names a file once all of it is on the disk, so that it survives a power cut as a row does."""
+    file.flush()
+    os.fsync(file.fileno())
+    if replace:
+        Path(file.name).replace(path)
+    else:
+        path.hardlink_to(file.name)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
 
 
 def write_secret(path: Path, text: str, *, replace: bool = False) -> None:
-    """Whole or absent, and for its owner alone. Without `replace`, the first writer wins."""
+    """Without `replace`, the first of several processes to write wins."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with NamedTemporaryFile("w", dir=path.parent, delete=not replace) as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-        if replace:
-            Path(file.name).replace(path)
-        else:
-            with suppress(FileExistsError):
-                os.link(file.name, path)
-    sync_folder(path.parent)
-
-
-def sync_folder(folder: Path) -> None:
-    """Makes a new name survive a power cut, as the database row that refers to it will."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    with unnamed_file(path.parent) as file, suppress(FileExistsError):
+        file.write(text.encode())
+        publish(file, path, replace=replace)

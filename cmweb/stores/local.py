@@ -1,40 +1,28 @@
 """A store in a folder."""
 
-import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import IO
 
 from django.core.files.storage import FileSystemStorage
 
-from cmweb.stores.disk import sync_folder
+from cmweb.stores.disk import publish, unnamed_file
 
 SCRATCH = ".scratch"
 
 
 class LocalStore(FileSystemStorage):
-    @contextmanager
-    def scratch(self) -> Iterator[IO[bytes]]:
+    def scratch(self) -> AbstractContextManager[IO[bytes]]:
         # Inside the store, because a rename is atomic only within one file system.
         folder = Path(self.path(SCRATCH))
         folder.mkdir(parents=True, exist_ok=True)
-        file = NamedTemporaryFile(dir=folder, delete=False)  # noqa: SIM115
-        try:
-            with file:
-                yield file
-        finally:
-            Path(file.name).unlink(missing_ok=True)
+        return unnamed_file(folder)
 
     def keep(self, scratch: IO[bytes], name: str) -> None:
-        scratch.flush()
-        os.fsync(scratch.fileno())
         path = Path(self.path(name))
         path.parent.mkdir(parents=True, exist_ok=True)
-        Path(scratch.name).replace(path)
-        sync_folder(path.parent)
+        publish(scratch, path, replace=True)
 
     def reading(self, name: str) -> IO[bytes]:
         return Path(self.path(name)).open("rb")

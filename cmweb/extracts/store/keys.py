@@ -84,6 +84,13 @@ def rotate_master_key() -> int:
     return len(rows)
 
 
+def add_master_keys(ring: list[bytes]) -> None:
+    """For a restore. A key that is already here is kept, since something may still need it."""
+    present = master_keys() if _key_file().exists() else []
+    if not set(ring) <= set(present):
+        _write_master_keys(list(dict.fromkeys([*ring, *present])))
+
+
 def master_keys(path: Path | None = None) -> list[bytes]:
     path = path or _key_file()
     try:
