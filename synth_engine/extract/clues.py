@@ -26,8 +26,8 @@ IDENTIFIER = _words(
 )
 PERSON = re.compile(
     r"((person|pers|individual|respondent|resp|patient|participant|subject|student|pupil|employee"
-    r"|customer|client|member|user|case|p) ?(id|identifier|ref|key|number|no)|id( (person|pessoa)\w*)?"
-    r"|person|respondent|patient|seqn|ssn|nino|cpf)"
+    r"|customer|client|member|user|case|p) ?(id|identifier|ref|key|number|no)"
+    r"|id( (person|pessoa)\w*)?|person|respondent|patient|seqn|ssn|nino|cpf)"
 )
 HOUSEHOLD = re.compile(r"household|dwelling|domicilio|hogar|menage|haushalt")
 CODE = _words(

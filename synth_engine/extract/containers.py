@@ -51,7 +51,6 @@ class Source:
     progress: Progress
     kind: FileKind = FileKind.TEXT
     catalogue: BinaryIO | None = None  # a SAS file's value labels
-    notes: tuple[str, ...] = ()
 
     def on_read(self, expanded: int) -> None:
         packed = self.outer.tell()
@@ -85,7 +84,7 @@ def _identified(file: Source) -> Source:
     if _head(file.stream).startswith(b"\x1f\x8b"):
         file.stream = cast(BinaryIO, gzip.GzipFile(fileobj=file.stream, mode="rb"))
     elif _head(file.stream).startswith(b"PK\x03\x04") and not _is_workbook(file):
-        _open_member(file)
+        _open_data_file(file)
     head = _head(file.stream)
     for pattern, refusal in _REFUSALS.items():
         if re.match(pattern, head, re.DOTALL):
@@ -102,7 +101,7 @@ def _is_workbook(file: Source) -> bool:
     return "[Content_Types].xml" in names or "content.xml" in names
 
 
-def _open_member(file: Source) -> None:
+def _open_data_file(file: Source) -> None:
     archive = zipfile.ZipFile(file.stream)
     members = [
         member
@@ -115,9 +114,13 @@ def _open_member(file: Source) -> None:
     if len(tables) != 1:
         names = quoted([member.filename for member in tables]) or "nothing"
         raise InputError(f"The zip must hold one data file, and it holds {names}.")
+    file.stream = open_member(archive, tables[0])
+    file.catalogue = io.BytesIO(open_member(archive, labels[0]).read()) if labels else None
+
+
+def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> BinaryIO:
     try:
-        file.stream = cast(BinaryIO, archive.open(tables[0]))
-        file.catalogue = io.BytesIO(archive.read(labels[0])) if labels else None
+        return cast(BinaryIO, archive.open(member))
     except (RuntimeError, NotImplementedError):
         raise InputError("The zip has a password or an unusual compression. Unpack it.") from None
 

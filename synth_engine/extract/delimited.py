@@ -37,7 +37,9 @@ Block = tuple[bytes, int]
 class TextTable:
     """`on_read` hears how many bytes have been read, and stops the reading by raising."""
 
-    def __init__(self, stream: BinaryIO, options: ReadOptions, on_read: Callable[[int], None]):
+    def __init__(
+        self, stream: BinaryIO, options: ReadOptions, on_read: Callable[[int], None]
+    ) -> None:
         self.stream, self.options, self.on_read = stream, options, on_read
         self.encoding = options.encoding
         self.separator = options.separator or ","

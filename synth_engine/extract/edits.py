@@ -31,8 +31,8 @@ from synth_engine.extract.recipe import (
 )
 from synth_engine.extract.recode import check_rule
 from synth_engine.extract.reshaping import banded, shortened, tail_coded
+from synth_engine.extract.spans import cut_text
 from synth_engine.extract.suggest import suggest_levels
-from synth_engine.extract.values import number_text
 from synth_engine.margins.policy import Policy
 
 P = ParamSpec("P")
@@ -270,7 +270,7 @@ def _sources(profile: Profile, old: ColumnRecipe, new: ColumnRecipe) -> dict[str
     """The old levels from which each new one takes people. None stands for uncovered values."""
     cuts = [*old.cuts, *new.cuts]
     # Cut points are tried as well, since a stretch that nobody is in today is not impossible.
-    probes = [str(cut) if isinstance(cut, date) else number_text(cut) for cut in cuts]
+    probes = [cut_text(cut) for cut in cuts]
     probes += ["0001-01-01" if new.dates else "-1e300"] if cuts else []
     probes += [value for level in (*old.levels, *new.levels) for value in level.values]
     probes += profile.values

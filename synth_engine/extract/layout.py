@@ -17,6 +17,7 @@ MOST_NOTES = 10
 NO_RECORDS = "The file has no records: it is empty, or holds only the names of its columns."
 
 _FIGURE = re.compile(r"[+-]?[\d.,]*\d([-/:. T]\d+)*")
+_YEAR = re.compile(r"(19|20)\d\d")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt", re.I)
 _UNNAMED = re.compile(r"column_\d+")
 
@@ -46,19 +47,22 @@ def find_header(rows: Sequence[Sequence[str]]) -> int | None:
 
 def _is_record(row: dict[int, str], below: Sequence[dict[int, str]]) -> bool:
     """Names differ from what stands under them. A record's values are figures, or come again."""
-    like_values = 0
+    # Where files were joined, the header itself comes again.
+    others = [other for other in below if other != row]
+    if len(below) - len(others) > 1 or len(others) < 20:
+        others = list(below)
+    years = [text for text in row.values() if _YEAR.fullmatch(text)]
+    names_years = len(row) > len(years) > 1 and years == sorted(set(years))
+    figures = recurring = 0
     for at, text in row.items():
-        under = [other[at] for other in below if at in other]
-        if _FIGURE.fullmatch(text) or text in under:
-            like_values += 1
-        elif len(text) > 1 and len(under) > 1 and all(map(_FIGURE.fullmatch, under[:20])):
+        under = [other[at] for other in others if at in other]
+        if text in under:
+            recurring += 1
+        elif _FIGURE.fullmatch(text):
+            figures += not (names_years and text in years)
+        elif under and all(map(_FIGURE.fullmatch, under[:20])):
             return False
-    # A header that is repeated further down, as when files are joined, is still a header.
-    repeats = sum(other == row for other in below)
-    only_there = all(sum(o.get(at) == text for o in below) == repeats for at, text in row.items())
-    if repeats == 1 and only_there and len(row) > 1 and len(below) > 20:
-        return False
-    return 2 * like_values > len(row)
+    return bool(figures) or 2 * recurring > len(row)
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:

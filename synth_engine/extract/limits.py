@@ -5,6 +5,7 @@ from synth_engine.errors import InputError
 MOST_BYTES = 10 * 10**9
 MOST_ROWS = 100_000_000
 MOST_COLUMNS = 5_000
+MOST_CELLS = 5 * 10**9
 MOST_ROW_BYTES = 4 * 10**6
 # A workbook is held in memory whole.
 MOST_WORKBOOK_BYTES = 4 * 10**9
@@ -39,3 +40,5 @@ def check_shape(rows: int = 0, columns: int = 0) -> None:
             f"The file has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. "
             "Save it with only the columns that you mean to release."
         )
+    if rows * columns > MOST_CELLS:
+        raise InputError(f"The file has more than {MOST_CELLS:,} cells, which is the limit.")

@@ -26,7 +26,8 @@ _WORDY_FORMATS = (
 
 def _number(decimal: str) -> str:
     group = f"[{',' if decimal == '.' else '.'}{_GAPS}]"
-    return rf"^[+\-−]?(([1-9]\d{{0,2}}({group}\d{{3}})+|\d+)(\{decimal}\d+)?|\{decimal}\d+)([eE][+-]?\d+)?$"
+    whole = rf"[1-9]\d{{0,2}}({group}\d{{3}})+|\d+"
+    return rf"^[+\-−]?(({whole})(\{decimal}\d+)?|\{decimal}\d+)([eE][+-]?\d+)?$"
 
 
 def in_plain_notation(extract: Extract, whole: bool) -> Extract:

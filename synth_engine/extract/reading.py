@@ -87,7 +87,7 @@ def _read(
         extract, row_count = read_package(file, options, columns, head_only)
     if not len(extract):
         raise InputError(NO_RECORDS)
-    return replace(extract, notes=(*file.notes, *extract.notes)), row_count, sheets
+    return extract, row_count, sheets
 
 
 def _as_typed_by_hand(extract: Extract, columns: Sequence[str] | None, whole: bool) -> Extract:

@@ -101,7 +101,7 @@ def records_from(extract: Extract, variables: Sequence[Variable]) -> Records:
         if (left := places == UNCOVERED).any():
             raise InputError(
                 f"The synthetic records hold {quoted(column.values.filter(left).to_pylist())} in "
-                f"{variable.name}, which has no such level. Use the recipe that they were made with."
+                f"{variable.name}, which has no such level. Use the recipe that made them."
             )
         look_up(places.astype(codes.dtype), column.codes, out)
     return Records(tuple(variables), codes)

@@ -9,6 +9,10 @@ from synth_engine.extract.recipe import Cut, Level, Span
 from synth_engine.extract.values import number_text
 
 
+def cut_text(cut: Cut) -> str:
+    return str(cut) if isinstance(cut, date) else number_text(cut)
+
+
 def band_levels(cuts: Sequence[Cut], decimals: int) -> list[Level]:
     """The first and last band are open, so that neither tells a minimum or a maximum."""
     if len({isinstance(cut, date) for cut in cuts}) != 1:

@@ -13,7 +13,8 @@ from synth_engine.extract.pooling import merged, pool_rare
 from synth_engine.extract.profile import Kind, Profile
 from synth_engine.extract.recipe import ColumnRecipe, Cut, Level, Recipe, Role, Shortening, Span
 from synth_engine.extract.reshaping import banded, shortened, tail_coded
-from synth_engine.extract.values import Numbers, folded, natural_key, number_text, quoted, tidy
+from synth_engine.extract.spans import cut_text
+from synth_engine.extract.values import Numbers, folded, natural_key, quoted, tidy
 from synth_engine.margins.policy import Policy
 from synth_engine.margins.spreadsheet import harmless, is_formula
 from synth_engine.margins.variables import MOST_LEVELS
@@ -148,7 +149,7 @@ def _group_quantity(
         dates = profile.kind is Kind.DATE
         one = banded(profile, column, [date.min if dates else 0.0])
         return merged(one, [0, 1]), "Too few rows have a value to cut it into bands."
-    shown = ", ".join(str(cut) if isinstance(cut, date) else number_text(cut) for cut in cuts)
+    shown = ", ".join(map(cut_text, cuts))
     return banded(profile, column, cuts), f"Banded at {shown}."
 
 
