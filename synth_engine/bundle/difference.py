@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from synth_engine.margins.tables import Margins, Table
-from synth_engine.margins.variables import Frozen, Variable, names_of, title_of
+from synth_engine.margins.variables import Frozen, Impossible, Variable, names_of, title_of
 
 MOST_NAMED = 8
 
@@ -63,7 +63,7 @@ def difference(earlier: Margins, later: Margins) -> Difference:
         for names, table in new_tables.items()
         if names in old_tables and names.isdisjoint(recoded)
     }
-    old_rules, new_rules = ([rule.name for rule in m.impossible] for m in (earlier, later))
+    old_rules, new_rules = _rule_names(earlier), _rule_names(later)
     before, after = (f"“{m.rule}” at a limit of {m.limit}" for m in (earlier, later))
 
     def titles(margins: Margins, tables: list[Table]) -> tuple[str, ...]:
@@ -82,6 +82,14 @@ def difference(earlier: Margins, later: Margins) -> Difference:
         impossible_added=tuple(rule for rule in new_rules if rule not in old_rules),
         impossible_removed=tuple(rule for rule in old_rules if rule not in new_rules),
     )
+
+
+def _rule_names(margins: Margins) -> list[str]:
+    """Spelled in one order, so that reordering variables or levels changes no rule."""
+    return [
+        Impossible(levels={n: tuple(sorted(rule.levels[n])) for n in sorted(rule.levels)}).name
+        for rule in margins.impossible
+    ]
 
 
 def _by_names(margins: Margins) -> dict[frozenset[str], Table]:
