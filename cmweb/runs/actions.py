@@ -1,0 +1,116 @@
+"""Queueing a run, putting questions to the truth, and declining."""
+
+from django.db import transaction
+
+from cmweb.accounts.models import User
+from cmweb.activity.log import record
+from cmweb.extracts.permissions import require_member
+from cmweb.jobs.models import Queue
+from cmweb.jobs.queueing import enqueue, retry
+from cmweb.reviews import states
+from cmweb.reviews.models import Submission
+from cmweb.runs.answers import Answers, Question
+from cmweb.runs.models import Comparison, Kind, Run
+from cmweb.ui.refusals import Refused
+from synth_engine.errors import InputError
+from synth_engine.margins.bands import Counts
+
+
+@transaction.atomic
+def queue_run(*, actor: User, submission: Submission) -> Run:
+    """Starts the run, or queues a failed or cancelled one again. Asking twice makes one run."""
+    require_member(actor, submission.series)
+    states.lock(submission)
+    states.require_allowed(submission, "finish_run")
+    run = Run.objects.filter(submission=submission).first()
+    if run and run.job.active:
+        return run
+    if run:
+        retry(run.job)
+    else:
+        job = enqueue(
+            "runs.synthesise",
+            queue=Queue.SYNTHESIS,
+            title="Drawing synthetic records",
+            subject=submission.pk,
+            actor=actor,
+            series_id=submission.series.pk,
+        )
+        run = Run.objects.create(submission=submission, job=job)
+    record(actor=actor, action="run.queued", series_id=submission.series.pk, subject=submission)
+    return run
+
+
+def finish_run(*, run: Run, output_sha256: str) -> None:
+    """Called by the synthesis worker, in the transaction that ends its job."""
+    states.move(submission=run.submission, event="finish_run", actor=None)
+    run.output_sha256 = output_sha256
+    run.save(update_fields=["output_sha256"])
+    if not run.submission.extract.deleted_at:
+        _queue(Comparison(run=run, kind=Kind.TABLES))
+
+
+@transaction.atomic
+def compare(*, actor: User, run: Run, kind: Kind, question: Question | None = None) -> Comparison:
+    """Queues a measure against the truth. One that takes no question is made only once."""
+    submission = run.submission
+    require_member(actor, submission.series)
+    states.lock(submission)
+    if not run.finished:
+        raise Refused("This run has not finished, so there is nothing to compare yet.")
+    if submission.extract.deleted_at:
+        raise Refused("The extract has been deleted, so there is no truth to compare with.")
+    if not question and (earlier := run.comparisons.filter(kind=kind).first()):
+        return earlier
+    sealed = Answers(run).seal(question) if question else None
+    comparison = Comparison(run=run, kind=kind, asked_by=actor, sealed_question=sealed)
+    _queue(comparison)
+    record(
+        actor=actor,
+        action="run.compared",
+        series_id=submission.series.pk,
+        subject=submission,
+        measure=kind.value,
+    )
+    return comparison
+
+
+def reveal_counts(*, actor: User, run: Run, position: int) -> Counts | None:
+    """A table's true and synthetic counts. As in review, seeing true counts is logged."""
+    submission = run.submission
+    require_member(actor, submission.series)
+    counts = Answers(run).counts(position)
+    if counts is not None:
+        series_id = submission.series.pk
+        record(actor=actor, action="run.counts_revealed", series_id=series_id, subject=submission)
+    return counts
+
+
+@transaction.atomic
+def decline(*, actor: User, submission: Submission, reason: str) -> None:
+    """Any of the series' officers may stop a release, its authors included."""
+    require_member(actor, submission.series)
+    # A reason may quote the truth, so it can be kept only while the extract has its key.
+    keeps_reason = not submission.extract.deleted_at
+    if keeps_reason and not reason.strip():
+        raise InputError("Say why this run should not be released.")
+    states.move(submission=submission, event="decline", actor=actor)
+    if keeps_reason:
+        run = submission.run
+        run.sealed_decline_reason = Answers(run).seal_decline_reason(reason.strip())
+        run.save(update_fields=["sealed_decline_reason"])
+
+
+def _queue(comparison: Comparison) -> None:
+    submission = comparison.run.submission
+    comparison.save()
+    comparison.job = enqueue(
+        "runs.compare",
+        queue=Queue.EXTRACTS,
+        title=Kind(comparison.kind).label,
+        subject=comparison.pk,
+        actor=comparison.asked_by,
+        series_id=submission.series.pk,
+        extract_id=submission.extract.pk,
+    )
+    comparison.save(update_fields=["job"])

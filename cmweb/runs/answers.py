@@ -1,0 +1,87 @@
+"""The questions put to the truth and their answers, as the confidential store holds them."""
+
+import io
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from cmweb.extracts.store.vault import Vault
+from cmweb.runs.models import Comparison, Run
+from synth_engine.evaluation.regression import Regression
+from synth_engine.evaluation.risk import Risk
+from synth_engine.evaluation.scores import NotKept, TableScore, Variant
+from synth_engine.margins.bands import Counts
+from synth_engine.margins.variables import Frozen
+
+
+class Question(Frozen):
+    """A regression's outcome and predictors, or a risk measure's target and keys."""
+
+    format: Literal[1] = 1
+    about: str
+    given: tuple[str, ...]
+    event: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.about} from {', '.join(self.given)}"
+
+
+class Answer(Frozen):
+    """Only the fields of the comparison's kind are filled."""
+
+    format: Literal[1] = 1
+    kept: tuple[TableScore, ...] = ()
+    not_kept: NotKept | None = None
+    regression: Regression | None = None
+    risk: Risk | None = None
+    variants: tuple[Variant, ...] = ()
+
+    @property
+    def tables(self) -> tuple[TableScore, ...]:
+        """A table's position here is how its counts and its page are found."""
+        return self.kept + (self.not_kept.worst if self.not_kept else ())
+
+
+class Answers:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @cached_property
+    def vault(self) -> Vault:
+        return Vault(self.run.submission.extract)
+
+    def seal(self, question: Question) -> bytes:
+        return self.vault.seal(question.model_dump_json(), self._name("question"))
+
+    def question(self, comparison: Comparison) -> Question:
+        assert comparison.sealed_question is not None
+        content = self.vault.unseal(comparison.sealed_question, self._name("question"))
+        return Question.model_validate_json(content)
+
+    def put(self, comparison: Comparison, answer: Answer) -> None:
+        self.vault.put(self._name(comparison.pk), answer.model_dump_json().encode())
+
+    def get(self, comparison: Comparison) -> Answer:
+        return Answer.model_validate_json(self.vault.get(self._name(comparison.pk)))
+
+    def put_counts(self, tables: Iterable[tuple[int, Counts, Counts]]) -> None:
+        """Each table's position, true counts and synthetic counts."""
+        file = io.BytesIO()
+        np.savez_compressed(file, allow_pickle=False, **{str(at): both for at, *both in tables})
+        self.vault.put(self._name("counts"), file.getvalue())
+
+    def counts(self, position: int) -> Counts | None:
+        """True counts stacked on synthetic ones, unless the table was too large to keep."""
+        return np.load(io.BytesIO(self.vault.get(self._name("counts")))).get(str(position))
+
+    def seal_decline_reason(self, reason: str) -> bytes:
+        return self.vault.seal(reason, self._name("declined"))
+
+    def decline_reason(self) -> str:
+        sealed = self.run.sealed_decline_reason
+        return self.vault.unseal(sealed, self._name("declined")).decode() if sealed else ""
+
+    def _name(self, part: str | int) -> str:
+        return f"runs/{self.run.pk}/{part}"

@@ -1,0 +1,74 @@
+"""What a run leaves in the public store. All of it follows from the signed margins."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from cmweb import storage
+from cmweb.runs.models import Run
+from cmweb.ui.refusals import Refused
+from synth_engine.bundle.band_fit import BandFit
+from synth_engine.bundle.provenance import Environment, current_environment
+from synth_engine.margins.records import Records, code_type
+from synth_engine.margins.variables import Frozen, Variable
+from synth_engine.synthesis.report import FitReport
+
+
+class Output(Frozen):
+    """`fits` and `hashes` have one entry for each copy."""
+
+    format: Literal[1] = 1
+    variables: tuple[Variable, ...]
+    report: FitReport
+    environment: Environment
+    fits: tuple[BandFit, ...]
+    hashes: tuple[str, ...]
+
+
+def save_output(
+    run: Run, copies: Sequence[Records], report: FitReport, fits: Sequence[BandFit]
+) -> str:
+    """Returns the hash by which the run's row finds, and so checks, all of it."""
+    hashes = []
+    for records in copies:
+        with storage.writing(_name(run, "copy")) as new:
+            new.file.write(
+                np.ascontiguousarray(records.codes, _stored_type(records.variables)).data
+            )
+        hashes.append(new.sha256)
+    output = Output(
+        variables=copies[0].variables,
+        report=report,
+        environment=current_environment(),
+        fits=tuple(fits),
+        hashes=tuple(hashes),
+    )
+    return storage.save(_name(run, "output.json"), output.model_dump_json().encode())
+
+
+def output_of(run: Run) -> Output:
+    if not run.finished:
+        raise Refused("This run has not finished, so there is no result yet.")
+    return Output.model_validate_json(storage.read(_name(run, "output.json"), run.output_sha256))
+
+
+def copies_of(run: Run, most: int | None = None) -> list[Records]:
+    """The synthetic records. This is a job's work: they can be large."""
+    output = output_of(run)
+    copies = []
+    for sha256 in output.hashes[:most]:
+        content = bytearray()
+        for block in storage.stream(_name(run, "copy"), sha256):
+            content += block
+        codes = np.frombuffer(content, _stored_type(output.variables))
+        copies.append(Records(output.variables, codes.reshape(len(output.variables), -1)))
+    return copies
+
+
+def _stored_type(variables: Sequence[Variable]) -> np.dtype:
+    return np.dtype(code_type(variables)).newbyteorder("<")
+
+
+def _name(run: Run, file: str) -> str:
+    return f"runs/{run.pk}/{file}"
