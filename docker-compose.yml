@@ -70,6 +70,13 @@ services:
       <<: *with-extracts-environment
       WEB_CONCURRENCY:
       CMWEB_PROXIES:
+      CMWEB_SESSION_HOURS:
+      CMWEB_SESSION_IDLE_MINUTES:
+      CMWEB_OIDC_ISSUER:
+      CMWEB_OIDC_NAME:
+      CMWEB_OIDC_CLIENT_ID:
+      CMWEB_OIDC_CLIENT_SECRET:
+      CMWEB_OIDC_TRUSTED_DOMAINS:
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
       <<: *checked

@@ -34,7 +34,8 @@ def snapshot() -> Iterator[None]:
 
 
 def applied_migrations() -> list[tuple[str, str]]:
-    return sorted(MigrationExecutor(connection).loader.applied_migrations)
+    loader = MigrationExecutor(connection).loader
+    return sorted(set(loader.applied_migrations) & set(loader.graph.nodes))
 
 
 def dump(migrations: list[tuple[str, str]]) -> Iterator[tuple[str, Iterator[bytes]]]:
@@ -48,10 +49,11 @@ def migrate_to(migrations: list[tuple[str, str]]) -> Apps:
     executor = MigrationExecutor(connection)
     if not set(migrations) <= set(executor.loader.graph.nodes):
         raise CommandError("The backup was made by a later version of cmweb. Upgrade first.")
-    if not set(executor.loader.applied_migrations) <= set(migrations):
+    if not set(applied_migrations()) <= set(migrations):
         raise CommandError("The backup is from an earlier version. Restore it to a new database.")
-    targets = [each for each in migrations if each not in executor.loader.applied_migrations]
-    executor.migrate(targets)
+    graph = executor.loader.graph
+    parents = {parent.key for each in migrations for parent in graph.node_map[each].parents}
+    executor.migrate([each for each in migrations if each not in parents])
     return executor.loader.project_state(migrations).apps
 
 
