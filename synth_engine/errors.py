@@ -1,9 +1,11 @@
 """Mistakes that a user can mend, kept apart from bugs."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
-    from pydantic import ValidationError
+    from pydantic import BaseModel, ValidationError
+
+Model = TypeVar("Model", bound="BaseModel")
 
 
 class InputError(ValueError):
@@ -16,3 +18,13 @@ def invalid(what: str, error: "ValidationError") -> InputError:
     place = ".".join(str(part) for part in fault["loc"])
     reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
     return InputError(f"{what} is not valid{f' at {place}' if place else ''}: {reason}.")
+
+
+def checked(what: str, model: type[Model], **values: object) -> Model:
+    """Builds a model from values that a user gave."""
+    from pydantic import ValidationError
+
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise invalid(what, error) from None

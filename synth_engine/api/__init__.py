@@ -1,0 +1,1 @@
+"""Whole jobs on paths and pandas frames, for Python callers and the command alike."""

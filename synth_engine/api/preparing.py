@@ -1,0 +1,110 @@
+"""From a file or frame, and perhaps a recipe, to coded records."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from synth_engine.api.files import FilePath
+from synth_engine.errors import InputError, checked
+from synth_engine.extract.columns import Extract
+from synth_engine.extract.edits import adapt
+from synth_engine.extract.options import ReadOptions
+from synth_engine.extract.profile import profiles_of
+from synth_engine.extract.reading import from_frame, read
+from synth_engine.extract.recipe import Recipe
+from synth_engine.extract.recipe_file import dump_recipe, load_recipe
+from synth_engine.extract.recode import Recoded, apply_recipe
+from synth_engine.extract.suggest import suggest_recipe
+from synth_engine.margins.policy import Policy
+from synth_engine.progress import Progress, portion, silent
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Data: TypeAlias = "pd.DataFrame | FilePath"
+Reading: TypeAlias = Mapping[str, Any] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    recoded: Recoded
+    notes: list[str]
+
+
+def suggest(
+    extract: Data,
+    *,
+    columns: Sequence[str] | None = None,
+    limit: int = 10,
+    reading: Reading = None,
+    progress: Progress = silent,
+) -> str:
+    """The text of the suggested recipe, to save, edit and give back as `recipe`."""
+    policy = checked("The policy", Policy, limit=limit)
+    table = load(extract, reading, columns, portion(progress, 0, 0.8))
+    profiles = profiles_of(table, portion(progress, 0.8, 1))
+    return dump_recipe(suggest_recipe(profiles, policy, asked=bool(columns))).decode()
+
+
+def recode(
+    extract: Data,
+    *,
+    columns: Sequence[str] | None = None,
+    recipe: FilePath | None = None,
+    limit: int = 10,
+    reading: Reading = None,
+    progress: Progress = silent,
+) -> "pd.DataFrame":
+    """The true records at the published levels, on which code for the synthetic ones runs too."""
+    policy = checked("The policy", Policy, limit=limit)
+    return prepare(extract, columns, recipe, policy, reading, progress).recoded.records.to_frame()
+
+
+def prepare(
+    extract: Data,
+    columns: Sequence[str] | None,
+    recipe_path: FilePath | None,
+    policy: Policy,
+    reading: Reading,
+    progress: Progress,
+) -> Prepared:
+    given = None if recipe_path is None else _only(read_recipe(recipe_path), columns)
+    table = load(extract, reading, given.needed if given else columns, portion(progress, 0, 0.8))
+    profiles = profiles_of(table, portion(progress, 0.8, 0.9))
+    if given:
+        recipe, notes = adapt(given, profiles), []
+    else:
+        recipe = suggest_recipe(profiles, policy, asked=bool(columns))
+        notes = recipe.notes
+    recoded = apply_recipe(table, recipe, portion(progress, 0.9, 1))
+    return Prepared(recoded, [*table.notes, *notes])
+
+
+def load(
+    data: Data, reading: Reading, columns: Sequence[str] | None, progress: Progress
+) -> Extract:
+    if isinstance(data, str | PathLike):
+        options = checked("How to read the file", ReadOptions, **(reading or {}))
+        with Path(data).open("rb") as stream:
+            return read(stream, options, columns=columns, progress=progress)
+    table = from_frame(data)
+    return table if columns is None else Extract(tuple(table[name] for name in columns))
+
+
+def read_recipe(path: FilePath) -> Recipe:
+    return load_recipe(Path(path).read_bytes())
+
+
+def _only(recipe: Recipe, columns: Sequence[str] | None) -> Recipe:
+    """The recipe for some of its variables, with the rules that concern no others."""
+    if columns is None:
+        return recipe
+    kept = [recipe[name] for name in dict.fromkeys(columns)]
+    if left_out := [column.name for column in kept if not column.role.published]:
+        raise InputError(f"The recipe does not publish {', '.join(left_out)}.")
+    names = {column.variable_name for column in kept}
+    rules = [rule for rule in recipe.impossible if rule.levels.keys() <= names]
+    person = [recipe[recipe.person]] if recipe.person else []
+    return recipe.but(columns=[*kept, *person], impossible=rules)

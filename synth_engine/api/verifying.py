@@ -1,0 +1,20 @@
+"""Checks a release on disk."""
+
+from pathlib import Path
+
+from synth_engine.api.files import FilePath
+from synth_engine.bundle.verification import Verification, verify_release
+from synth_engine.progress import Progress, silent
+
+
+def verify(
+    release: FilePath,
+    *,
+    key: FilePath | None = None,
+    regenerate: bool = False,
+    progress: Progress = silent,
+) -> Verification:
+    """`key` is the file of the agency's published key."""
+    pem = None if key is None else Path(key).read_bytes()
+    with Path(release).open("rb") as stream:
+        return verify_release(stream, pem, regenerate=regenerate, progress=progress)

@@ -1,0 +1,77 @@
+from argparse import Namespace
+from statistics import fmean
+from typing import Any
+
+from synth_engine.api.comparing import regression_report, table_rows
+from synth_engine.api.pairing import pair
+from synth_engine.cli.arguments import reading_of
+from synth_engine.cli.terminal import progress_bar, show, show_json
+from synth_engine.errors import InputError
+from synth_engine.evaluation.risk import measure_risk
+from synth_engine.evaluation.scores import POOR
+from synth_engine.progress import portion
+
+WORST_SHOWN = 10
+
+
+def run(options: Namespace) -> int:
+    if (options.predictors and not options.outcome) or (options.keys and not options.target):
+        raise InputError("--predictors needs --outcome, and --keys needs --target.")
+    with progress_bar() as progress:
+        both = pair(
+            options.extract,
+            options.synthetic,
+            options.recipe,
+            options.limit,
+            reading_of(options),
+            portion(progress, 0, 0.7),
+        )
+        tables = table_rows(both, options.ways, portion(progress, 0.7, 1))
+    scores = [table["S_pMSE"] for table in tables]
+    report: dict[str, Any] = {
+        "basis": both.basis,
+        "mean_S_pMSE": fmean(scores),
+        "worst_S_pMSE": max(scores),
+        "tables": tables,
+    }
+    lines = [
+        both.basis,
+        f"S_pMSE of {len(tables):,} tables: mean {fmean(scores):.2f}, worst {max(scores):.2f}. "
+        f"A draw from the right model gives about 1, and above {POOR} is poor.",
+        *(
+            f"{table['S_pMSE']:10.2f}  {' × '.join(table['variables'])}"
+            for table in sorted(tables, key=lambda table: -table["S_pMSE"])[:WORST_SHOWN]
+        ),
+    ]
+    if options.outcome:
+        found = regression_report(both, options.outcome, options.predictors, options.event)
+        report["regression"] = found
+        lines += _regression_lines(found)
+    if options.target:
+        risk = measure_risk(both.truth, both.synthetic, options.keys, options.target)
+        percent = {measure.true_name: measure.true_percent for measure in risk.measures}
+        percent |= {measure.name: measure.percent for measure in risk.measures}
+        report["risk"] = {"keys": risk.keys, "target": risk.target, "percent": percent}
+        lines += ["", *(f"{measure.name}: {measure.meaning}" for measure in risk.measures)]
+    if options.json:
+        show_json(report)
+    else:
+        show(*lines, "", "These figures come from the true records. Keep them confidential.")
+    return 0
+
+
+def _regression_lines(found: dict[str, Any]) -> list[str]:
+    def figure(value: float | None) -> str:
+        return f"{'–':>10}" if value is None else f"{value:10.3f}"
+
+    return [
+        "",
+        f"Logistic regression for “{found['outcome']}”",
+        f"{'true':>10}{'synthetic':>10}{'overlap':>10}",
+        *(
+            "".join(figure(term[name]) for name in ("true", "synthetic", "overlap"))
+            + f"  {term['term']}  {term['problem']}".rstrip()
+            for term in found["terms"]
+        ),
+        f"{'':20}{figure(found['mean_overlap'])}  Mean interval overlap",
+    ]

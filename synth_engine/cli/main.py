@@ -1,0 +1,24 @@
+"""Runs one command, and turns what a user can mend into a message and an exit status."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+from synth_engine.cli.arguments import parser
+from synth_engine.cli.terminal import say
+from synth_engine.errors import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = parser().parse_args(arguments)
+    try:
+        return int(import_module(f"synth_engine.cli.{options.command}").run(options))
+    except InputError as error:
+        say(f"synth-engine: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        say(f"synth-engine: {place}{error.strerror or error}.")
+    except MemoryError:
+        say("synth-engine: There is not enough memory. Choose fewer rows, variables or tables.")
+    except KeyboardInterrupt:
+        return 130
+    return 2

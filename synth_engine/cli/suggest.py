@@ -1,0 +1,22 @@
+from argparse import Namespace
+
+from synth_engine.api.files import replacing
+from synth_engine.api.preparing import suggest
+from synth_engine.cli.arguments import reading_of
+from synth_engine.cli.terminal import check_output, progress_bar, say
+
+
+def run(options: Namespace) -> int:
+    check_output(options.output, options.extract)
+    with progress_bar() as progress:
+        text = suggest(
+            options.extract,
+            columns=options.columns,
+            limit=options.limit,
+            reading=reading_of(options),
+            progress=progress,
+        )
+    with replacing(options.output) as stream:
+        stream.write(text.encode())
+    say(f"Wrote {options.output}. It names raw values, so keep it as confidential as the extract.")
+    return 0
