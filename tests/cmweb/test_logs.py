@@ -21,12 +21,17 @@ def test_an_error_is_logged_by_type_and_frames_alone(lines):
         except KeyError as error:
             raise ValueError(SECRET) from error
     except ValueError:
-        logging.getLogger("cmweb.x").exception("Failed on %s", SECRET, extra={"job": 3, "x": SECRET})
+        logging.getLogger("cmweb.x").exception(
+            "Failed on %s", SECRET, extra={"job": 3, "x": SECRET}
+        )
         logging.getLogger("library").exception(f"Failed on {SECRET}")
     ours, theirs = lines()
     assert SECRET not in str([ours, theirs])
     assert ours["job"] == 3
-    assert [each["type"] for each in theirs["errors"]] == ["builtins.ValueError", "builtins.KeyError"]
+    assert [each["type"] for each in theirs["errors"]] == [
+        "builtins.ValueError",
+        "builtins.KeyError",
+    ]
     assert "by_type_and_frames_alone" in ours["errors"][0]["frames"][0]
 
 

@@ -119,7 +119,9 @@ def test_a_fault_is_recorded_in_fixed_words(job_of, error, words):
     assert job.can_retry and words in job.failure and "Lighthouse" not in job.failure
 
 
-def test_nothing_is_sent_for_a_transaction_that_is_undone(job_of, django_capture_on_commit_callbacks):
+def test_nothing_is_sent_for_a_transaction_that_is_undone(
+    job_of, django_capture_on_commit_callbacks
+):
     with django_capture_on_commit_callbacks() as sent, pytest.raises(Refused), transaction.atomic():
         job_of(write_result)
         raise Refused

@@ -12,7 +12,6 @@ from cmweb.extracts.store.pieces import Pieces
 from cmweb.extracts.store.vault import Destroyed, Vault
 from cmweb.stores.base import Damaged
 from tests.builders.stores import tamper
-from tests.stores import own_stores  # noqa: F401
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("own_stores")]
 
