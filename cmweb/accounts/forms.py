@@ -1,7 +1,8 @@
-from typing import Any
+from typing import Any, cast
 
 from allauth.account.forms import LoginForm
 from django import forms
+from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 from django.http import HttpRequest
 
@@ -32,6 +33,13 @@ class DeliveryForm(forms.Form):
         widget=forms.RadioSelect,
         error_messages={"required": "Choose how they get the link"},
     )
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        if not settings.SENDS_MAIL:
+            field = cast(forms.ChoiceField, self.fields["by_mail"])
+            field.choices = [("copy", "Show it to me, to pass on. This site sends no e-mail")]
+            field.initial = "copy"
 
 
 class InviteForm(RolesForm, DeliveryForm):

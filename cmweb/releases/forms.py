@@ -1,0 +1,135 @@
+import re
+from typing import Any
+
+from django import forms
+
+from cmweb.accounts.models import User
+from cmweb.releases.models import Tier
+from synth_engine.bundle.provenance import Format
+
+MOST_ASKED = 20
+
+
+class PackageForm(forms.Form):
+    change_note = forms.CharField(
+        help_text="What is new in this version, for researchers. It is published, so give no "
+        "true counts and nothing else that is confidential.",
+        widget=forms.Textarea,
+        max_length=4000,
+        error_messages={"required": "Say how this version differs from the one before"},
+    )
+    formats = forms.MultipleChoiceField(
+        label="Formats besides CSV",
+        help_text="Each keeps the codes, the labels and the order of the levels.",
+        choices=[(each.value, each.label) for each in Format if each != Format.CSV],
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+    )
+    fill_bands = forms.BooleanField(
+        label="Add a number for each banded variable",
+        help_text="Beside an age of “30 to 39”, a second column gets a random number in that "
+        "range, so that code which expects numbers runs. It adds no information.",
+        required=False,
+    )
+    licence = forms.CharField(
+        help_text="Its short name, such as CC-BY-4.0 or OGL-UK-3.0.", max_length=200
+    )
+    terms = forms.CharField(
+        label="Terms of use (optional)",
+        help_text="Unless the release is open to anyone, people accept these before downloading.",
+        widget=forms.Textarea,
+        max_length=20_000,
+        required=False,
+    )
+
+    def __init__(self, data: Any, initial: dict[str, Any], version: int) -> None:
+        super().__init__(data, initial=initial)
+        if version == 1:
+            self.fields["change_note"].required = False
+            self.fields["change_note"].label = "Note for researchers (optional)"
+
+
+class AccessForm(forms.Form):
+    tier = forms.ChoiceField(
+        label="Who may see and download it?",
+        choices=Tier.choices,
+        initial=Tier.SIGNED_IN,
+        widget=forms.RadioSelect,
+    )
+    named = forms.CharField(
+        label="E-mail addresses, if you chose named researchers",
+        help_text="One on each line. The officers of the series always have access.",
+        widget=forms.Textarea,
+        required=False,
+    )
+
+    def clean_named(self) -> list[User]:
+        addresses = set(re.findall(r"[^\s,;]+", self.cleaned_data["named"].lower()))
+        if self.cleaned_data.get("tier") != Tier.NAMED:
+            # Only when they were typed just now: it suggests that the wrong tier is chosen.
+            if addresses and "named" in self.changed_data:
+                raise forms.ValidationError("Choose named researchers, or remove the addresses")
+            return []
+        people = list(User.objects.filter(email__in=addresses, is_researcher=True, is_active=True))
+        if unknown := addresses - {person.email for person in people}:
+            raise forms.ValidationError(
+                f"No researcher has an open account under {', '.join(sorted(unknown))}. "
+                "An administrator can invite them"
+            )
+        return people
+
+
+class ApprovalForm(AccessForm):
+    sha256 = forms.CharField(widget=forms.HiddenInput)
+    confirm = forms.BooleanField(
+        label="I have looked at the files, and they may be released",
+        error_messages={"required": "Confirm that you have looked at the files"},
+    )
+
+
+class WithdrawalForm(forms.Form):
+    reason = forms.CharField(
+        label="Why is it withdrawn?",
+        help_text="This stays on the release’s page. Say what people should do with their copies, "
+        "but do not point to a disclosure.",
+        widget=forms.Textarea,
+        max_length=4000,
+        error_messages={"required": "Give the reason"},
+    )
+
+
+class SearchForm(forms.Form):
+    q = forms.CharField(label="Search by topic or variable", required=False, max_length=200)
+
+    @property
+    def words(self) -> str:
+        return self.cleaned_data["q"] if self.is_valid() else ""
+
+
+class ChecksumForm(forms.Form):
+    sha256 = forms.CharField(
+        label="SHA-256 checksum",
+        help_text="Get it with sha256sum FILE, or with Get-FileHash FILE on Windows.",
+    )
+
+    def clean_sha256(self) -> str:
+        # Those commands print more than the checksum, and people paste all of it.
+        found = re.search(r"\b[0-9a-f]{64}\b", self.cleaned_data["sha256"].lower())
+        if not found:
+            raise forms.ValidationError("A SHA-256 checksum is 64 letters and digits")
+        return found[0]
+
+
+class QuestionForm(forms.Form):
+    v = forms.TypedMultipleChoiceField(
+        coerce=int, error_messages={"required": "Tick at least one variable"}
+    )
+
+    def __init__(self, data: Any, variables: int) -> None:
+        super().__init__(data)
+        self.fields["v"].choices = [(axis, axis) for axis in range(variables)]  # type: ignore[attr-defined]
+
+    def clean_v(self) -> set[int]:
+        if len(chosen := set(self.cleaned_data["v"])) > MOST_ASKED:
+            raise forms.ValidationError(f"Tick at most {MOST_ASKED} variables at a time")
+        return chosen

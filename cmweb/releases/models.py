@@ -1,0 +1,242 @@
+import hashlib
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.urls import reverse
+from django.utils import timezone
+
+from cmweb.accounts.models import User
+from cmweb.extracts.models import Series
+from cmweb.jobs.models import Job
+from cmweb.reviews.models import Submission
+from synth_engine.bundle.provenance import Details, Format, citation
+from synth_engine.margins.run_settings import RunSettings
+from synth_engine.margins.variables import Frozen, Variable
+
+
+class Summary(Frozen):
+    """What the pages say of a package, so that they need not open it."""
+
+    format: Literal[1] = 1
+    rows: int
+    variables: int
+    tables: int
+    pairs_kept: int
+    larger_tables: int
+    # Synthetic rows for each person that the tables count.
+    scale: float
+    fit: str
+    changes: list[str]
+    impossible: list[str]
+    method: RunSettings
+    seeds: list[int]
+    software: dict[str, str]
+    key_id: str
+
+    @property
+    def pairs(self) -> int:
+        return self.variables * (self.variables - 1) // 2
+
+
+class Package(models.Model):
+    """The zip for a run. It is built before approval, so the approver sees the very bytes."""
+
+    submission = models.OneToOneField(Submission, models.PROTECT, related_name="package")
+    fingerprint = models.CharField(max_length=64)
+    details_json = models.JSONField()
+    formats = models.JSONField()
+    fill_bands = models.BooleanField()
+    prepared_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
+    # The rest is written once, when the job ends well.
+    sha256 = models.CharField(max_length=64, blank=True, db_index=True)
+    size = models.BigIntegerField(default=0)
+    summary_json = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"{self.details.series}-v{self.details.version}.zip"
+
+    @property
+    def stored_as(self) -> str:
+        return f"releases/{self.pk}/release.zip"
+
+    @cached_property
+    def details(self) -> Details:
+        return Details.model_validate(self.details_json)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary.model_validate(self.summary_json)
+
+    @property
+    def format_names(self) -> list[str]:
+        return [Format(extension).label for extension in self.formats]
+
+    @property
+    def citation(self) -> str:
+        return citation(self.details, self.fingerprint)
+
+    @property
+    def terms_hash(self) -> str:
+        return hashlib.sha256(self.details.terms.encode()).hexdigest()
+
+
+class Member(models.Model):
+    """A file in a package's zip."""
+
+    package = models.ForeignKey(Package, models.CASCADE, related_name="members")
+    position = models.PositiveIntegerField()
+    name = models.CharField(max_length=80)
+    sha256 = models.CharField(max_length=64, db_index=True)
+    size = models.BigIntegerField()
+    # How a text file starts.
+    opening = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["position"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class PublishedVariable(models.Model):
+    package = models.ForeignKey(Package, models.CASCADE, related_name="variables")
+    position = models.PositiveIntegerField()
+    name = models.TextField()
+    label = models.TextField(blank=True)
+    definition = models.JSONField()
+    # Of the first copy, for each level.
+    counts = models.JSONField()
+
+    class Meta:
+        ordering = ["position"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @cached_property
+    def variable(self) -> Variable:
+        return Variable.model_validate(self.definition)
+
+
+class PublishedTable(models.Model):
+    package = models.ForeignKey(Package, models.CASCADE, related_name="tables")
+    position = models.PositiveIntegerField()
+    title = models.TextField()
+    axes = models.JSONField()
+    cells = models.PositiveIntegerField()
+    cells_outside = models.PositiveIntegerField()
+    # A NumPy file of the bands' lower ends, their upper ends and the first copy's counts.
+    numbers = models.BinaryField()
+
+    class Meta:
+        ordering = ["position"]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Tier(models.TextChoices):
+    """From the widest to the narrowest."""
+
+    OPEN = "open", "Anyone"
+    SIGNED_IN = "signed-in", "Anyone with an account"
+    NAMED = "named", "Named researchers"
+
+
+class Releases(models.QuerySet["Release"]):
+    def visible_to(self, user: Any) -> Self:
+        """The one rule of access, for pages, downloads and the API."""
+        if not (user.is_authenticated and user.is_active):
+            return self.filter(tier=Tier.OPEN)
+        allowed = Q(tier__in=[Tier.OPEN, Tier.SIGNED_IN])
+        if user.is_researcher:
+            allowed |= Q(pk__in=user.named_releases.values("pk"))
+        if user.is_officer:
+            allowed |= Q(series__in=user.series.values("pk"))
+        return self.filter(allowed)
+
+    def available(self) -> Self:
+        return self.filter(withdrawn_at=None)
+
+    def matching(self, words: str) -> Self:
+        return self.filter(*(Q(search_text__contains=word) for word in words.casefold().split()))
+
+    def newest_of_each_series(self) -> Self:
+        later = self.filter(series=OuterRef("series"), version__gt=OuterRef("version"))
+        return self.filter(~Exists(later))
+
+    def for_display(self) -> Self:
+        return self.select_related("series", "package").defer("search_text")
+
+
+class Release(models.Model):
+    """An approved package. Only who may have it, and whether it is withdrawn, can change."""
+
+    series = models.ForeignKey(Series, models.PROTECT, related_name="releases")
+    version = models.PositiveIntegerField()
+    submission = models.OneToOneField(Submission, models.PROTECT, related_name="release")
+    package = models.OneToOneField(Package, models.PROTECT, related_name="release")
+    approved_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    released_at = models.DateTimeField(default=timezone.now, db_index=True)
+    tier = models.CharField(max_length=20, choices=Tier, default=Tier.SIGNED_IN)
+    named = models.ManyToManyField(User, related_name="named_releases")
+    withdrawn_at = models.DateTimeField(null=True)
+    withdrawn_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    withdrawal_reason = models.TextField(blank=True)
+    search_text = models.TextField()
+
+    objects = Releases.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["series", "version"], name="one_release_a_version"),
+            models.CheckConstraint(condition=Q(tier__in=Tier.values), name="known_tier"),
+            models.CheckConstraint(
+                condition=Q(withdrawn_at=None, withdrawn_by=None, withdrawal_reason="")
+                | Q(withdrawn_at__isnull=False, withdrawn_by__isnull=False)
+                & ~Q(withdrawal_reason=""),
+                name="withdrawal_has_who_when_and_why",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.package.details.title}, version {self.version}"
+
+    def get_absolute_url(self) -> str:
+        return self.url("version")
+
+    def url(self, name: str, *more: int) -> str:
+        return reverse(f"releases:{name}", args=[self.series.slug, self.version, *more])
+
+    @property
+    def withdrawn(self) -> bool:
+        return self.withdrawn_at is not None
+
+
+class Acceptance(models.Model):
+    """Holds for every version of the series that has the same terms."""
+
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    series = models.ForeignKey(Series, models.PROTECT, related_name="+")
+    terms_hash = models.CharField(max_length=64)
+    accepted_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["user", "series", "terms_hash"], name="accepted_once")
+        ]
+
+    def __str__(self) -> str:
+        return f"Accepted by {self.user}"
+
+
+class Download(models.Model):
+    release = models.ForeignKey(Release, models.PROTECT, related_name="downloads")
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Download {self.pk}"

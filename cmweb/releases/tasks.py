@@ -1,0 +1,129 @@
+"""Builds and signs a package's zip, and notes all that the pages will say of it."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+from typing import IO
+from zipfile import ZipFile
+
+import numpy as np
+
+from cmweb import storage
+from cmweb.extracts.store.keys import signing_key
+from cmweb.jobs.work import Work
+from cmweb.releases.grid import pack
+from cmweb.releases.models import Member, Package, PublishedTable, PublishedVariable, Summary
+from cmweb.reviews.signed import signed_margins
+from cmweb.reviews.states import require_allowed
+from cmweb.runs import outputs
+from cmweb.ui.refusals import Refused
+from synth_engine.bundle.band_fit import gaps, scale_of
+from synth_engine.bundle.long_margins import count_tables
+from synth_engine.bundle.provenance import README, Format, Provenance
+from synth_engine.bundle.release import File, write_release
+from synth_engine.bundle.signing import key_id, load_public_key
+from synth_engine.margins.document import load_margins
+from synth_engine.margins.records import Records
+from synth_engine.margins.tables import Margins
+from synth_engine.margins.variables import title_of
+
+OPENING_BYTES, OPENING_LINES = 2000, 20
+NOT_PLAIN_TEXT = (README, ".sig", ".parquet", ".dta", ".sav")
+
+
+def build(work: Work) -> None:
+    package = Package.objects.filter(pk=work.subject, sha256="").first()
+    if not package:
+        raise Refused("These files are no longer wanted: others have been built in their place.")
+    submission = package.submission
+    require_allowed(submission, "release")
+    signed = signed_margins(submission)
+    previous = submission.series.releases.filter(version=package.details.version - 1).first()
+    run = submission.run
+    copies = outputs.copies(run)
+    with storage.writing(package.stored_as) as new:
+        written = write_release(
+            new.file,
+            signed,
+            copies,
+            outputs.report(run),
+            package.details,
+            signing_key(),
+            formats=[Format(each) for each in package.formats],
+            fill_bands=package.fill_bands,
+            previous=signed_margins(previous.submission) if previous else None,
+            environment=outputs.environment(run),
+            progress=work.progress,
+        )
+        members = list(_members(package, new.file, written.files))
+    margins = load_margins(signed)
+    tables = list(_tables(package, margins, copies[0]))
+    variables = list(_variables(package, copies[0]))
+    summary = _summary(written.provenance, margins)
+    with work.finishing():
+        Package.objects.filter(pk=package.pk).update(
+            sha256=new.sha256, size=new.size, summary_json=summary.model_dump(mode="json")
+        )
+        Member.objects.bulk_create(members)
+        PublishedVariable.objects.bulk_create(variables, batch_size=200)
+        PublishedTable.objects.bulk_create(tables, batch_size=100)
+
+
+def _members(package: Package, built: IO[bytes], files: Mapping[str, File]) -> Iterator[Member]:
+    archive = ZipFile(built)
+    for position, (name, file) in enumerate(files.items()):
+        start = b"" if name.endswith(NOT_PLAIN_TEXT) else archive.open(name).read(OPENING_BYTES)
+        lines = start.decode("utf-8-sig", errors="ignore").replace("\0", "").splitlines()
+        yield Member(
+            package=package,
+            position=position,
+            name=name,
+            sha256=file.sha256,
+            size=file.size,
+            opening="\n".join(lines[:OPENING_LINES]),
+        )
+
+
+def _variables(package: Package, records: Records) -> Iterator[PublishedVariable]:
+    for axis, (variable, codes) in enumerate(zip(records.variables, records.codes, strict=True)):
+        yield PublishedVariable(
+            package=package,
+            position=axis,
+            name=variable.name,
+            label=variable.label,
+            definition=variable.model_dump(mode="json", exclude_defaults=True),
+            counts=np.bincount(codes, minlength=variable.size).tolist(),
+        )
+
+
+def _tables(package: Package, margins: Margins, records: Records) -> Iterator[PublishedTable]:
+    scale = scale_of(margins, len(records))
+    counted = zip(margins.tables, count_tables(records, margins), strict=True)
+    for position, (table, counts) in enumerate(counted):
+        yield PublishedTable(
+            package=package,
+            position=position,
+            title=title_of(margins.variables, table.axes),
+            axes=table.axes,
+            cells=counts.size,
+            cells_outside=np.count_nonzero(gaps(table, counts, scale)),
+            numbers=pack(table, counts),
+        )
+
+
+def _summary(provenance: Provenance, margins: Margins) -> Summary:
+    first = provenance.copies[0]
+    return Summary(
+        rows=first.rows,
+        variables=len(margins.variables),
+        tables=len(margins.tables),
+        pairs_kept=len({pair for axes in margins.by_axes for pair in combinations(axes, 2)}),
+        larger_tables=sum(len(axes) > 2 for axes in margins.by_axes),
+        scale=scale_of(margins, first.rows),
+        fit=first.summary,
+        changes=provenance.changes.sentences if provenance.changes else [],
+        impossible=[combination.name for combination in margins.impossible],
+        method=provenance.method,
+        seeds=list(provenance.fit.seeds),
+        software=provenance.environment.software,
+        key_id=key_id(load_public_key(provenance.public_key.encode())),
+    )

@@ -1,0 +1,1 @@
+"""Pages for the officers who release, and for the researchers who read."""

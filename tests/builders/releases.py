@@ -1,0 +1,22 @@
+from cmweb.releases import actions
+from tests.builders import reviews
+from tests.builders.jobs import run_jobs
+
+
+def prepared(submission, actor, **choices):
+    """The built package of a submission whose run is ready."""
+    choices.setdefault("change_note", "Built for a test.")
+    package = actions.prepare(actor=actor, submission=submission, **choices)
+    run_jobs()
+    package.refresh_from_db()
+    assert package.sha256, package.job.failure
+    return package
+
+
+def released(submission, approver, *, tier="signed-in", named=(), **choices):
+    """Takes a submission whose run is ready. `choices` are those of `actions.prepare`."""
+    package = prepared(submission, approver, **choices)
+    reviews.cleared(submission, approver)
+    return actions.approve(
+        actor=approver, submission=submission, sha256=package.sha256, tier=tier, named=named
+    )
