@@ -1,6 +1,7 @@
 """How closely a synthetic file's own counts follow the signed bands. It is public."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from statistics import fmean
 
 import numpy as np
@@ -28,8 +29,8 @@ class BandFit(Frozen):
         return 100 * self.inside / self.cells
 
     @property
-    def acceptable(self) -> bool:
-        return self.misfit <= MOST_MISFIT
+    def poor(self) -> bool:
+        return self.misfit > MOST_MISFIT
 
     @property
     def summary(self) -> str:
@@ -38,6 +39,7 @@ class BandFit(Frozen):
         return (
             f"{self.inside:,} of {self.cells:,} synthetic counts lie inside their bands. The "
             f"furthest is {self.worst_gap:,g} outside, in {self.worst_table}."
+            + (" That is far more than chance would explain." if self.poor else "")
         )
 
 
@@ -51,12 +53,16 @@ def gaps(table: Table, counts: Counts, scale: float) -> np.ndarray:
     return np.round(counts / scale - np.clip(counts / scale, table.lower, table.upper), 1)
 
 
-def band_fit(margins: Margins, counts: Sequence[Counts]) -> BandFit:
+def band_fit(
+    margins: Margins, counts: Sequence[Counts], slack: Sequence[float] | None = None
+) -> BandFit:
+    """`slack` widens the bands of each table at both ends."""
     rows = int(counts[0].sum())
     scale = scale_of(margins, rows)
     inside, furthest, misfits = 0, [], []
-    for table, drawn in zip(margins.tables, counts, strict=True):
+    for table, drawn, wider in zip(margins.tables, counts, slack or repeat(0), strict=False):
         gap = gaps(table, drawn, scale)
+        gap -= np.clip(gap, -wider, wider)
         inside += np.count_nonzero(gap == 0)
         furthest.append(float(abs(gap).max()))
         # A small sample is noisier, but a large one is held to no more than the tables' own size.

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
+from string import ascii_lowercase
 from typing import BinaryIO
 
 import numpy as np
@@ -21,13 +22,15 @@ import pyreadstat
 
 from synth_engine.bundle.coding import Coded, code_columns
 from synth_engine.bundle.columns import Column, chunks, cut
+from synth_engine.margins.variables import Variable
 from synth_engine.progress import Progress, silent
 
 TITLE = "Synthetic records: no row describes a real person"
 CHUNK_CELLS = 4_000_000
-# Each Stata type with its least value, its greatest, and its system missing value.
-STATA_INTEGERS = [("i1", -127, 100, 101), ("<i2", -32_767, 32_740, 32_741)]
-STATA_DOUBLE_MISSING = 2.0**1023
+# Each Stata type, its least value, and its system missing value, after which come .a to .z.
+STATA_INTEGERS = [("i1", -127, 101), ("<i2", -32_767, 32_741)]
+STATA_LABELLED_MISSING = 2_147_483_621
+STATA_TAGS = {"": 0} | {f".{letter}": tag for tag, letter in enumerate(ascii_lowercase, start=1)}
 SPSS_MISSING = np.finfo(np.float64).min
 
 
@@ -61,7 +64,8 @@ def write_parquet(columns: Sequence[Column], stream: BinaryIO, progress: Progres
 
 def write_stata(columns: Sequence[Column], stream: BinaryIO, progress: Progress = silent) -> None:
     coded = code_columns(columns)
-    values = [_stata_values(column) for column in coded]
+    codings = [_stata_coding(of.variable, c) for of, c in zip(columns, coded, strict=True)]
+    values = [array for array, _ in codings]
     sample = io.BytesIO()
     pd.DataFrame(
         {c.name: np.zeros(1, array.dtype) for c, array in zip(coded, values, strict=True)}
@@ -73,7 +77,9 @@ def write_stata(columns: Sequence[Column], stream: BinaryIO, progress: Progress 
         time_stamp=datetime(2000, 1, 1),
         data_label=TITLE,
         variable_labels={column.name: column.label[:80] for column in coded},
-        value_labels={column.name: column.labels for column in coded if column.labels},
+        value_labels={
+            c.name: labels for c, (_, labels) in zip(coded, codings, strict=True) if labels
+        },
     )
     file = bytearray(sample.getvalue())
     rows, width = len(columns[0].codes), sum(array.itemsize for array in values)
@@ -120,13 +126,20 @@ def write_spss(columns: Sequence[Column], stream: BinaryIO, progress: Progress =
     _write_rows(columns, values, stream, progress)
 
 
-def _stata_values(column: Coded) -> np.ndarray:
+def _stata_coding(variable: Variable, column: Coded) -> tuple[np.ndarray, dict[float, str]]:
+    """Values of the narrowest type, and their labels. The levels .a to .z stay what they are."""
+    tags = np.array([STATA_TAGS.get(level, -1) for level in variable.levels])
+    labels = dict(column.labels)
+    for position in np.flatnonzero(tags > 0):
+        del labels[column.values[position]]
+        if variable.level_labels and variable.level_labels[position]:
+            labels[STATA_LABELLED_MISSING + int(tags[position])] = variable.level_labels[position]
     values = np.array(column.values, dtype=float)
-    known = values[~np.isnan(values)]
-    for kind, least, greatest, missing in STATA_INTEGERS:
-        if ((least <= known) & (known <= greatest) & (known % 1 == 0)).all():
-            return np.nan_to_num(values, nan=missing).astype(kind)
-    return np.nan_to_num(values, nan=STATA_DOUBLE_MISSING).astype("<f8")
+    known = values[tags < 0]
+    for kind, least, missing in STATA_INTEGERS:
+        if ((least <= known) & (known < missing) & (known % 1 == 0)).all():
+            return np.where(tags < 0, values, missing + tags).astype(kind), labels
+    return np.where(tags < 0, values, 2.0**1023 * (1 + tags / 4096)).astype("<f8"), labels
 
 
 def _spss_missing(column: Coded) -> list:

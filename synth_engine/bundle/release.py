@@ -28,7 +28,6 @@ from synth_engine.bundle.provenance import (
 from synth_engine.bundle.readme import readme
 from synth_engine.bundle.records import write_columns
 from synth_engine.bundle.signing import dump_public_key, dump_sums
-from synth_engine.errors import InputError
 from synth_engine.margins.document import fingerprint, load_margins
 from synth_engine.margins.records import Records
 from synth_engine.margins.run_settings import seed_for
@@ -111,11 +110,6 @@ def write_release(
         copies=tuple(band_fit(margins, of_copy) for of_copy in counts),
         changes=difference(load_margins(previous), margins) if previous else None,
     )
-    if not all(copy.acceptable for copy in provenance.copies):
-        raise InputError(
-            "These records lie so far outside the signed bands that the release would fail its "
-            "own verification. Submit the plan again with the default method or fewer tables."
-        )
     files: dict[str, File] = {}
 
     @contextmanager

@@ -24,7 +24,7 @@ from synth_engine.bundle.signing import key_id, load_public_key, load_sums
 from synth_engine.errors import InputError, invalid
 from synth_engine.margins.document import fingerprint, load_margins
 from synth_engine.margins.tables import Margins
-from synth_engine.margins.variables import Frozen
+from synth_engine.margins.variables import Frozen, names_of
 from synth_engine.progress import Progress, portion, silent
 
 # No release's margins or provenance come near this, and each is read into memory.
@@ -154,6 +154,9 @@ def _check_fit(
     sums: dict[str, str],
     progress: Progress,
 ) -> tuple[Status, str]:
+    # The paper's targets contradict each other, so an honest model can itself miss the bands.
+    misses = {table.variables: table.worst_outside for table in provenance.fit.tables}
+    admitted = [misses.get(names_of(margins.variables, t.axes), 0) for t in margins.tables]
     copies, total = [], len(provenance.copies)
     for copy, stated in enumerate(provenance.copies, start=1):
         name = provenance.record_file(copy)
@@ -161,7 +164,7 @@ def _check_fit(
         with archive.open(name) as source:
             copies.append(recount(source, archive.getinfo(name).file_size, margins, part))
         found = band_fit(margins, copies[-1])
-        if not found.acceptable:
+        if band_fit(margins, copies[-1], admitted).poor:
             raise InputError(f"{name} does not follow the signed bands. {found.summary}")
         if (found.rows, found.inside) != (stated.rows, stated.inside):
             raise InputError(f"{name} does not have the fit that {names.PROVENANCE} states.")

@@ -72,14 +72,12 @@ def build(margins, key):
         signers=(Signer(name="Reviewer", signed_at=datetime(2026, 4, 30, tzinfo=UTC)),),
     )
 
-    def build(settings=None, seed=None, copies=None, **options):
+    def build(settings=None, seed=None, margins=margins, **options):
         drawn = synthesise(margins, settings or RunSettings(), seed=seed)
         stream = io.BytesIO()
         options = {"formats": Format, "fill_bands": True} | options
         content = dump_margins(margins)
-        write_release(
-            stream, content, copies or drawn.copies, drawn.report, details, key, **options
-        )
+        write_release(stream, content, drawn.copies, drawn.report, details, key, **options)
         return stream.getvalue()
 
     return build

@@ -103,6 +103,18 @@ def test_stata_holds_large_and_fractional_codes():
     )
 
 
+@pytest.mark.parametrize("code", ["1", "500", "70000"])
+def test_statas_tagged_missing_values_stay_missing_and_labelled(code):
+    labels = ("Yes", "Refused", "")
+    variable = Variable(
+        name="q", levels=(code, ".a", ".z"), level_labels=labels, missing=(".a", ".z")
+    )
+    stream = written(formats.write_stata, cycling(variable))
+    frame, meta = pyreadstat.read_dta(stream, user_missing=True)
+    assert frame.q.tolist() == [int(code), "a", "z"]
+    assert meta.variable_value_labels["q"] == {int(code): "Yes", "a": "Refused"}
+
+
 @pytest.mark.parametrize("missing", [("9",), ("-9", "-8", "99"), ("-9", "-8", "-2", "-1", "99")])
 def test_spss_declares_the_missing_codes_and_no_others(missing):
     records = cycling(Variable(name="q", levels=("1", "2", *missing), missing=missing))

@@ -13,7 +13,6 @@ from synth_engine.bundle.difference import difference
 from synth_engine.bundle.long_margins import count_tables
 from synth_engine.bundle.provenance import Provenance
 from synth_engine.control.coarsening import coarsen
-from synth_engine.errors import InputError
 from synth_engine.margins.document import dump_margins, fingerprint
 from synth_engine.margins.policy import Policy
 from synth_engine.margins.records import Records
@@ -83,11 +82,6 @@ def test_the_readme_stands_alone_and_keeps_text_as_text(files):
     kept, lost = page.split("What is not kept")
     assert "ward × travel" in kept and "age group × =pay" not in kept
     assert "age group × =pay" in lost and "unweighted" in lost and "multinomial" in lost
-
-
-def test_records_that_ignore_the_bands_are_not_released(build, records):
-    with pytest.raises(InputError, match="far outside the signed bands"):
-        build(copies=[Records(records.variables, records.codes // 3)])
 
 
 @pytest.mark.parametrize("times", [1, 3])

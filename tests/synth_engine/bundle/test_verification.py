@@ -3,14 +3,19 @@ import io
 import json
 from zipfile import ZipFile
 
+import numpy as np
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from synth_engine.bundle.provenance import current_environment
 from synth_engine.bundle.signing import dump_public_key, dump_sums
 from synth_engine.bundle.verification import verify_release
+from synth_engine.control.coarsening import coarsen
 from synth_engine.errors import InputError
+from synth_engine.margins.policy import Policy
+from synth_engine.margins.records import Records
 from synth_engine.margins.run_settings import RunSettings
+from synth_engine.margins.selection import all_ways
 
 
 def pem(key):
@@ -52,6 +57,15 @@ def failure(content, key=None, **options):
 )
 def test_a_release_passes_and_is_drawn_again_from_its_margins_alone(build, key, settings):
     assert statuses(build(settings), pem(key), regenerate=True) == ["passed"] * 5
+
+
+def test_a_model_that_admits_to_missing_the_bands_passes_and_the_miss_is_reported(build, records):
+    tied = Records(records.variables, np.tile(records.codes[0] % 3, (4, 4)))
+    margins = coarsen(tied, all_ways(4, 3), Policy(limit=500))
+    release = build(RunSettings(targets="coarsened", sampling="multinomial"), margins=margins)
+    fit = verify_release(io.BytesIO(release)).checks[-1]
+    assert fit.status == "passed"
+    assert "far more than chance" in fit.text
 
 
 def test_without_a_key_the_signer_is_said_to_be_unknown(release):
