@@ -9,9 +9,21 @@ from numpy.typing import NDArray
 
 from synth_engine.margins.records import Codes, Records
 from synth_engine.margins.tally import tally
-from synth_engine.synthesis.gibbs import LANES, Bans, Lookup, redraw
+from synth_engine.synthesis.gibbs import (
+    CEILING,
+    FLOOR,
+    LANES,
+    MOVED,
+    SLOPE,
+    Bans,
+    Lookup,
+    Singles,
+    redraw,
+)
 from synth_engine.synthesis.layout import Index, Layout, Vector
+from synth_engine.synthesis.raking import rake
 from synth_engine.synthesis.rules import Rules
+from synth_engine.synthesis.schedule import Sweep
 from synth_engine.synthesis.structure import cells_in
 from synth_engine.synthesis.workers import Tick
 
@@ -22,6 +34,21 @@ LONGEST_STEP = 1.0
 STEEPEST = 3.0
 # Vector additions in one call of the kernel: a fraction of a second.
 CALL_WORK = 30_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Aim:
+    """The counts to steer some records towards, and the whole numbers to keep them between."""
+
+    targets: Vector
+    lower: Vector
+    upper: Vector
+
+    @classmethod
+    def at(cls, targets: Vector) -> "Aim":
+        return cls(
+            targets, np.broadcast_to(0.0, targets.shape), np.broadcast_to(np.inf, targets.shape)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,55 +83,62 @@ class Balancer:
         self,
         codes: Codes,
         rows: range,
-        targets: Vector,
+        aim: Aim,
         log_weights: Vector,
-        stiffnesses: Iterable[float],
+        sweeps: Iterable[Sweep],
         rng: np.random.Generator,
         tick: Tick,
     ) -> Vector:
-        """Sweeps these rows once at each stiffness. Gives the log-weights that it learnt."""
-        excess = self.count(codes, rows, tick) - targets
-        for stiffness in stiffnesses:
-            slopes = np.minimum(stiffness / (targets + 2), STEEPEST)
+        """Changes these rows in place. Gives the log-weights that it learnt."""
+        counts = self.count(codes, rows, tick)
+        for sweep in sweeps:
+            if sweep.rake:
+                block = codes[:, rows.start : rows.stop]
+                change = rake(
+                    self._layout,
+                    block,
+                    aim.targets,
+                    counts - aim.targets,
+                    sweep.stiffness,
+                    rng,
+                    tick,
+                )
+                if change.any():
+                    log_weights = log_weights + change
+                    counts = self.count(codes, rows, tick)
+            slopes = np.minimum(sweep.stiffness / (aim.targets + 2), STEEPEST)
             for view in self._views:
-                self._redraw(view, codes, rows, log_weights, slopes, excess, rng, tick)
-            step = np.clip(LEARNING_RATE * slopes * excess, -LONGEST_STEP, LONGEST_STEP)
-            log_weights = log_weights - step
+                size = self._layout.sizes[view.axis]
+                work = (len(view.lookup.bases) + LANES) * ceil(size / LANES) + len(view.bans.axes)
+                for part in _parts(rows, work):
+                    cells = _cell_arrays(view.cells, aim, counts, log_weights, slopes, sweep.wall)
+                    uniforms = rng.random(len(part), dtype=np.float32)
+                    redraw(
+                        codes, view.axis, size, part.start, uniforms, view.lookup, view.bans, *cells
+                    )
+                    moved = cells[2][:, MOVED]
+                    changed = np.flatnonzero(moved)
+                    counts[view.cells[changed]] += moved[changed]
+                    tick(len(part) / len(self._views))
+            step = LEARNING_RATE * slopes * (counts - aim.targets)
+            log_weights = log_weights - np.clip(step, -LONGEST_STEP, LONGEST_STEP)
         return log_weights
 
-    def _redraw(
-        self,
-        view: View,
-        codes: Codes,
-        rows: range,
-        log_weights: Vector,
-        slopes: Vector,
-        excess: Vector,
-        rng: np.random.Generator,
-        tick: Tick,
-    ) -> None:
-        size, cells = self._layout.sizes[view.axis], view.cells
-        steepness = slopes[cells].astype(np.float32)
-        work = (len(view.lookup.bases) + LANES) * ceil(size / LANES) + len(view.bans.axes)
-        for part in _parts(rows, work):
-            scores = (log_weights[cells] - steepness * (excess[cells] + 0.5)).astype(np.float32)
-            moved = np.zeros(len(cells), dtype=np.int32)
-            uniforms = rng.random(len(part), dtype=np.float32)
-            redraw(
-                codes,
-                view.axis,
-                size,
-                part.start,
-                uniforms,
-                view.lookup,
-                view.bans,
-                scores,
-                steepness,
-                moved,
-            )
-            changed = np.flatnonzero(moved)
-            excess[cells[changed]] += moved[changed]
-            tick(len(part) / len(self._views))
+
+def _cell_arrays(
+    cells: Index, aim: Aim, counts: Vector, log_weights: Vector, slopes: Vector, wall: float
+) -> tuple[Singles, Singles, Singles, np.float32]:
+    """The kernel's scores, bends, states and wall."""
+    counts, slopes = counts[cells], slopes[cells]
+    scores = log_weights[cells] - slopes * (counts - aim.targets[cells] + 0.5)
+    states = np.zeros((len(cells), 4), dtype=np.float32)
+    states[:, SLOPE] = slopes
+    if wall:
+        floor, ceiling = aim.lower[cells] - counts, aim.upper[cells] - counts
+        states[:, FLOOR], states[:, CEILING] = floor, ceiling
+        scores += wall * (floor > 0) - wall * (ceiling <= 0)
+        slopes += wall * (floor == 0) + wall * (ceiling == 0)
+    return scores.astype(np.float32), slopes.astype(np.float32), states, np.float32(wall)
 
 
 def _parts(rows: range, work_per_row: float) -> list[range]:

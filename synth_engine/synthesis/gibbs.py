@@ -20,6 +20,8 @@ LANES = 8
 BATCH = 64
 # A level this far below the best has a chance that a random number could not resolve.
 NEGLIGIBLE = -18.0
+# The columns of a cell's state. MOVED starts at 0, and the band's ends are counted from there.
+SLOPE, FLOOR, CEILING, MOVED = range(4)
 
 
 class Lookup(NamedTuple):
@@ -80,13 +82,15 @@ def redraw(
     lookup: Lookup,
     bans: Bans,
     scores: Singles,
-    slopes: Singles,
-    moved: NDArray[np.int32],
+    bends: Singles,
+    states: Singles,
+    wall: float,
 ) -> None:
     """Redraws `codes[axis]` for one record for each random number, from row `first` on.
 
-    A cell's score is the log-weight of adding one record to it. It falls by the cell's slope with
-    each record that comes, and `moved` counts them. A draw that would break a rule is not made.
+    A cell's score is the log-weight of adding one record to it. Its bend is how much higher the
+    score would be with one record fewer: its slope, and `wall` more at either end of its band.
+    A draw that would break a rule is not made.
     """
     bases, starts, axes, strides = lookup
     ban_starts, ban_axes, ban_places, listed = bans
@@ -111,7 +115,7 @@ def redraw(
             # The scores count this record where it is now, and it must not see itself.
             own = np.float32(0)
             for table in range(tables):
-                own += slopes[rows[table, record] + old]
+                own += bends[rows[table, record] + old]
             weights[old] += own
             top = weights[0]
             for level in range(size):
@@ -139,7 +143,16 @@ def redraw(
             else:
                 for table in range(tables):
                     left, joined = rows[table, record] + old, rows[table, record] + new
-                    scores[left] += slopes[left]
-                    scores[joined] -= slopes[joined]
-                    moved[left] -= 1
-                    moved[joined] += 1
+                    scores[left] += bends[left]
+                    bends[left] = _move(states, left, -1, wall)
+                    bends[joined] = _move(states, joined, 1, wall)
+                    scores[joined] -= bends[joined]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _move(states: Singles, cell: int, records: int, wall: float) -> float:
+    """Counts records into a cell, and gives its new bend."""
+    moved = states[cell, MOVED] + np.float32(records)
+    states[cell, MOVED] = moved
+    ends = np.float32(moved == states[cell, FLOOR]) + np.float32(moved == states[cell, CEILING])
+    return states[cell, SLOPE] + wall * ends

@@ -28,6 +28,15 @@ def positions(sizes: Sizes, scope: Scope, within: Scope) -> Index:
     return index
 
 
+def cells_of_records(sizes: Sizes, scope: Scope, codes: NDArray) -> NDArray[np.int64]:
+    """The cell of an array over `scope` in which each record lies."""
+    cells = np.zeros(codes.shape[1], dtype=np.int64)
+    for axis in scope:
+        cells *= sizes[axis]
+        cells += codes[axis]
+    return cells
+
+
 @dataclass(frozen=True, eq=False)
 class Terms:
     """Cell `cells[i]` is a term of sum `sums[i]`. No cell is listed twice."""
@@ -113,9 +122,9 @@ class Layout:
             np.divide(summed, sources, out=vector, where=sources > 0)
         return vector
 
-    def without_interaction(self, vector: Vector, allowed: NDArray[np.bool_]) -> Vector:
-        """What each table would hold if its smaller margins told the whole story."""
-        expected = allowed.astype(float)
+    def scaled_to_margins(self, vector: Vector, pattern: Vector) -> Vector:
+        """A pattern scaled so that each table has the smaller margins that `vector` gives it."""
+        expected = pattern.copy()
         wanted = vector[self.totals]
         for _ in range(2 * self.order):
             for part in self.terms:

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from synth_engine.synthesis.layout import TINY, Vector
+from synth_engine.synthesis.layout import TINY, Vector, cells_of_records
 from synth_engine.synthesis.projection import Projection, divide, ratio
 from synth_engine.synthesis.structure import Blocks, Scope, Sizes, Structure, Tree, cells_in
 
@@ -121,9 +121,7 @@ class TreeNetwork:
 
         def draw(codes: NDArray, rng: np.random.Generator) -> None:
             for shared, fresh, cumulative in steps:
-                given = np.zeros(codes.shape[1], dtype=np.int64)
-                for axis in shared:
-                    given = given * sizes[axis] + codes[axis]
+                given = cells_of_records(sizes, shared, codes)
                 _write(codes, sizes, fresh, _search(cumulative, given, rng.random(len(given))))
 
         return draw

@@ -12,7 +12,7 @@ from synth_engine.margins.run_settings import RunSettings, Targets, seed_for
 from synth_engine.margins.tables import Margins
 from synth_engine.margins.variables import Axes, names_of
 from synth_engine.progress import Progress, portion, silent
-from synth_engine.synthesis.balance import CLOSED, Balancer
+from synth_engine.synthesis.balance import CLOSED, Aim, Balancer
 from synth_engine.synthesis.estimate import estimate, rows_for
 from synth_engine.synthesis.ipf import Model, fit
 from synth_engine.synthesis.judging import judge
@@ -107,11 +107,16 @@ def _run(
     schedule = schedule_for(settings.sampling, exact)
     # Some joint table has the fitted counts, which may not be true of the targets.
     aims = fitted if exact else targets
+    # A copy as large as the total may be is held to the bands as they stand.
+    scale = 1.0 if abs(rows - targets[0]) < margins.limit else rows / targets[0]
+    aim = Aim.at(aims * (rows / targets[0]))
+    if settings.targets == Targets.RECONCILED:
+        aim = Aim(aim.targets, np.floor(bands.lower * scale), np.ceil(bands.upper * scale))
     sampler = Sampler(
         model.drawer(found.log_weights),
         rules,
         Balancer(layout, rules) if schedule else None,
-        aims,
+        aim,
         np.where(aims > 0, found.log_weights, CLOSED),
         schedule,
     )
@@ -119,8 +124,9 @@ def _run(
 
     slack = np.full(layout.size, 0.5)
     if not exact:
-        fitted = np.mean([sample.reached for sample in samples], axis=0)
-        slack *= max(1, targets[0] / rows)
+        fitted = np.mean([sample.reached for sample in samples], axis=0) / scale
+        targets = aim.targets / scale
+        slack *= max(1, 1 / scale)
     tables, outside = judge(margins, layout, bands, targets, fitted, set(model.covered), slack)
     report = FitReport(
         settings=settings,
@@ -144,7 +150,7 @@ def _run(
 
 def _strengths(layout: Layout, targets: Vector, rules: Rules, budget: int) -> dict[Axes, float]:
     """What each table tells beyond its margins: for a pair, the mutual information."""
-    expected = layout.without_interaction(targets, np.ones(layout.size, dtype=bool))
+    expected = layout.scaled_to_margins(targets, np.ones(layout.size))
     information = layout.per_table(targets * (np.log(targets + TINY) - np.log(expected + TINY)))
     strengths = dict(zip(layout.tables, np.maximum(information, 0).tolist(), strict=True))
     # A rule outranks every table.

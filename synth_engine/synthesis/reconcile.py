@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from synth_engine.progress import Progress, silent
 from synth_engine.synthesis.layout import TINY, Layout, Vector
+from synth_engine.synthesis.mediation import mediated_ratios
 from synth_engine.synthesis.prior import STAGE, learn_prior
 
 # From a tilt for each cell to its mean and variance.
@@ -31,13 +32,14 @@ def reconcile(
     targets = (lower + upper) / 2
     flat = unpublished | layout.marks(axes for axes in layout.tables if len(axes) < 2)
     # The prior of a table rests on its margins, which each pass knows one order better.
-    passes = min(max(layout.order - 1, 1), 3)
+    passes = min(max(layout.order - 1, 2), 3)
     for done in range(passes):
 
         def alive(stage: str, _: float, done: float = done / passes) -> None:
             progress(stage, done)
 
-        expected = layout.without_interaction(targets, upper > 0)
+        guess = mediated_ratios(layout, targets, alive) if done else 1.0
+        expected = layout.scaled_to_margins(targets, guess * (upper > 0))
         prior = learn_prior(layout, lower, upper, expected, flat, alive)
         targets, agreed = _agree(layout, lambda tilts, p=prior: p.tilted(tilts, alive), alive)
     if agreed:

@@ -7,7 +7,7 @@ import numpy as np
 
 from synth_engine.margins.records import Codes, Records, code_type
 from synth_engine.progress import Progress
-from synth_engine.synthesis.balance import Balancer
+from synth_engine.synthesis.balance import Aim, Balancer
 from synth_engine.synthesis.layout import Vector
 from synth_engine.synthesis.networks import Draw
 from synth_engine.synthesis.rules import Rules
@@ -21,7 +21,7 @@ REDRAWS = 8
 @dataclass(frozen=True, eq=False)
 class Sample:
     records: Records
-    # The counts that balancing reached, on the scale of the targets.
+    # The counts that balancing reached, before any resampling.
     reached: Vector | None
 
 
@@ -30,7 +30,7 @@ class Sampler:
     draw: Draw
     rules: Rules
     balancer: Balancer | None
-    targets: Vector
+    aim: Aim
     log_weights: Vector
     schedule: Schedule
 
@@ -69,9 +69,9 @@ class Sampler:
             tick(part.shape[1])
         if not self.balancer:
             return self.log_weights
-        targets = self.targets * (len(block) / self.targets[0])
+        share = Aim.at(self.aim.targets * (len(block) / codes.shape[1]))
         return self.balancer.balance(
-            codes, block, targets, self.log_weights, self.schedule.apart, rng, tick
+            codes, block, share, self.log_weights, self.schedule.apart, rng, tick
         )
 
     def _finish(
@@ -79,16 +79,16 @@ class Sampler:
     ) -> Vector:
         assert self.balancer
         rows, log_weights = range(codes.shape[1]), sum(learnt) / np.float64(len(learnt))
-        scale = len(rows) / self.targets[0]
         balance = partial(self.balancer.balance, codes, rows, rng=rng, tick=tick)
-        balance(self.targets * scale, log_weights, self.schedule.together)
-        reached = self.balancer.count(codes, rows, tick) / scale
+        balance(self.aim, log_weights, self.schedule.together)
+        reached = self.balancer.count(codes, rows, tick)
         if self.schedule.resampled:
             picks = rng.integers(len(rows), size=len(rows))
             for column in codes:
                 column[:] = column[picks]
                 tick(0)
-            balance(self.balancer.count(codes, rows, tick), log_weights, self.schedule.resampled)
+            drawn = Aim.at(self.balancer.count(codes, rows, tick))
+            balance(drawn, log_weights, self.schedule.resampled)
         return reached
 
     def _draw_possible(self, codes: Codes, rng: np.random.Generator) -> None:

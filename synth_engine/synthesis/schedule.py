@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-import numpy as np
-
 from synth_engine.margins.run_settings import Sampling
 
 # IPF may spend this many factor cells, over all its sweeps.
 FIT_WORK = 300_000_000
 BLOCK_ROWS = 100_000
 MOST_BLOCKS = 16
+WALL = 120
 
 
 def most_sweeps(sweep_work: int, exact: bool) -> int:
@@ -19,15 +18,25 @@ def most_sweeps(sweep_work: int, exact: bool) -> int:
 
 
 @dataclass(frozen=True)
-class Schedule:
-    """The stiffness of each Gibbs sweep: 1 pulls a count about as hard as sampling scatters it."""
+class Sweep:
+    """One Gibbs sweep: every variable of every record is drawn again."""
 
+    # At 1, a count is pulled to its target about as hard as sampling scatters it.
+    stiffness: float
+    # The fall in log-weight for each record by which a count leaves its band.
+    wall: float = 0
+    # Whether the records are first raked to the tables that they miss most.
+    rake: bool = False
+
+
+@dataclass(frozen=True)
+class Schedule:
     # Blocks of rows take these sweeps apart from each other, and so on any number of cores.
-    apart: tuple[float, ...] = ()
+    apart: tuple[Sweep, ...] = ()
     # All the rows of a copy then take these together, which settles the small cells.
-    together: tuple[float, ...] = ()
+    together: tuple[Sweep, ...] = ()
     # After the records are drawn again with replacement, these part the duplicates.
-    resampled: tuple[float, ...] = ()
+    resampled: tuple[Sweep, ...] = ()
 
     def __len__(self) -> int:
         return len(self.apart) + len(self.together) + len(self.resampled)
@@ -38,8 +47,9 @@ def schedule_for(sampling: Sampling, exact: bool) -> Schedule:
     multinomial = sampling == Sampling.MULTINOMIAL
     if exact and multinomial:
         return Schedule()
-    apart = _rising(1, 8, 4) if exact else _rising(0.5, 4, 24)
-    return Schedule(apart, _rising(8, 3000, 8), _rising(4, 100, 4) if multinomial else ())
+    apart = _rising(1, 8, 4) if exact else (Sweep(1), *_rising(1, 12, 15, rake=True))
+    together = _rising(16, 300, 8, wall=WALL)
+    return Schedule(apart, together, _rising(4, 100, 4) if multinomial else ())
 
 
 def blocks_of(rows: int) -> list[range]:
@@ -48,5 +58,11 @@ def blocks_of(rows: int) -> list[range]:
     return [range(*ends) for ends in pairwise(rows * part // count for part in range(count + 1))]
 
 
-def _rising(first: float, last: float, sweeps: int) -> tuple[float, ...]:
-    return tuple(np.geomspace(first, last, sweeps).tolist())
+def _rising(
+    first: float, last: float, count: int, wall: float = 0, rake: bool = False
+) -> tuple[Sweep, ...]:
+    """The wall grows with the stiffness, up to `wall`."""
+    return tuple(
+        Sweep(first * (last / first) ** (sweep / (count - 1)), wall * (sweep + 1) / count, rake)
+        for sweep in range(count)
+    )

@@ -1,0 +1,66 @@
+"""Moves whole records between patterns that no change of one field can bridge.
+
+Variables that nearly determine each other lock together, so Gibbs sweeps cannot mend a table that
+crosses two such groups. The records are instead weighted to the worst tables, by IPF, and drawn
+again by weight. That is importance sampling from the model with the new ratios in its weights.
+"""
+
+import numpy as np
+
+from synth_engine.margins.records import Codes
+from synth_engine.synthesis.layout import Layout, Vector, cells_of_records
+from synth_engine.synthesis.workers import Tick
+
+MOST_TABLES = 40
+PASSES = 3
+# Added to both counts of a ratio, so that the chance gaps of small cells move no record.
+CUSHION = 10.0
+# A table is worth raking once its chi-square passes this share of its cells.
+THRESHOLD = 0.5
+
+
+def rake(
+    layout: Layout,
+    codes: Codes,
+    targets: Vector,
+    excess: Vector,
+    stiffness: float,
+    rng: np.random.Generator,
+    tick: Tick,
+) -> Vector:
+    """Replaces a few records by copies of others. Gives the change in the log-weights."""
+    change = np.zeros(layout.size)
+    misfit = layout.per_table(excess**2 / (targets + CUSHION)) / layout.lengths
+    worst = [
+        t
+        for t in np.argsort(-misfit, kind="stable")[:MOST_TABLES]
+        if misfit[t] > THRESHOLD / stiffness
+    ]
+    if not worst:
+        return change
+    weights = np.ones(codes.shape[1])
+    for table in worst[::-1] * PASSES:
+        tick(0)
+        axes = layout.tables[table]
+        span = layout.spans[axes]
+        cells = cells_of_records(layout.sizes, axes, codes)
+        ratios = (targets[span] + CUSHION) / (
+            np.bincount(cells, weights, layout.lengths[table]) + CUSHION
+        )
+        weights *= ratios[cells]
+        change[span] += np.log(ratios)
+    # Systematic sampling in order of weight keeps each pattern's count within one of its weight.
+    order = np.argsort(weights, kind="stable")
+    edges = np.cumsum(weights[order])
+    copies = np.diff(np.floor(edges * (len(edges) / edges[-1]) + rng.random()), prepend=0).astype(
+        int
+    )
+    dropped, extra = order[copies == 0], np.repeat(order, np.maximum(copies - 1, 0))
+    pairs = min(len(dropped), len(extra))
+    codes[:, dropped[:pairs]] = codes[:, rng.permutation(extra)[:pairs]]
+        print(
+            "   raked", len(worst), pairs, misfit.mean().round(3), misfit.max().round(2), end="\n"
+        )
+    return change
+
+
