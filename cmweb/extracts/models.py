@@ -2,6 +2,7 @@ from django.db import models
 from django.urls import reverse
 
 from cmweb.accounts.models import User
+from cmweb.jobs.models import Job
 
 
 class Series(models.Model):
@@ -49,8 +50,9 @@ class Extract(models.Model):
     deleted_at = models.DateTimeField(null=True)
     # Empty for an extract that was deleted because it expired.
     deleted_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
-    wrapped_key = models.BinaryField(null=True)
     sealed_details = models.BinaryField(default=b"")
+    # The preview or the reading, whichever was asked for last.
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["series", "number"], name="extract_number")]

@@ -1,15 +1,14 @@
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from django.db import models
 from django.urls import reverse
 
 from cmweb.accounts.models import User
 from cmweb.extracts.models import Extract, Series
+from cmweb.extracts.store.vault import Vault
+from cmweb.jobs.models import Job
+from cmweb.plans.draft import Draft
 from synth_engine.margins.policy import Policy
-
-if TYPE_CHECKING:
-    from cmweb.plans.draft import Draft
 
 
 class Standing(models.TextChoices):
@@ -87,7 +86,7 @@ class Plan(models.Model):
 
 
 class Revision(models.Model):
-    """A plan's choices at one moment, sealed under its extract's key. Never changed."""
+    """A plan's choices at one moment, sealed under its extract's key. They never change."""
 
     plan = models.ForeignKey(Plan, models.PROTECT, related_name="revisions")
     previous = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
@@ -96,15 +95,24 @@ class Revision(models.Model):
     made_at = models.DateTimeField(auto_now_add=True)
     sealed_draft = models.BinaryField()
     sealed_change = models.BinaryField(default=b"")
-    # The revision that began with this recipe and policy, and so holds the study of the records.
-    studied_as = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    # Revisions with the same recipe and policy share one study of the records.
+    study_job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
 
     def __str__(self) -> str:
         return f"Revision {self.pk}"
 
     @cached_property
-    def draft(self) -> "Draft":
-        raise NotImplementedError
+    def draft(self) -> Draft:
+        return Draft.model_validate_json(self._vault.unseal(self.sealed_draft, "draft"))
+
+    @property
+    def change(self) -> str:
+        """What set it apart from the one before, in words."""
+        return self._vault.unseal(self.sealed_change, "change").decode()
+
+    @cached_property
+    def _vault(self) -> Vault:
+        return Vault(self.plan.extract_id)
 
     @property
     def effective_policy(self) -> Policy:

@@ -1,0 +1,52 @@
+"""Jobs that read an uploaded file."""
+
+import hashlib
+
+from django.db.models import Max
+
+from cmweb.extracts.actions import lock, log
+from cmweb.extracts.details import details_of, open_upload, save_details
+from cmweb.extracts.loading import make_preview, save_column, save_preview
+from cmweb.extracts.models import Extract, Series, Stage
+from cmweb.extracts.store.vault import Vault
+from cmweb.jobs.work import Work
+from synth_engine.extract import reading
+from synth_engine.extract.profile import profile
+from synth_engine.progress import portion
+
+
+def preview(work: Work) -> None:
+    extract = Extract.objects.get(pk=work.subject)
+    found = make_preview(extract, details_of(extract).options)
+    with work.finishing():
+        save_preview(extract, found)
+
+
+def read(work: Work) -> None:
+    extract = Extract.objects.get(pk=work.subject)
+    details, vault = details_of(extract), Vault(extract)
+    records = reading.read(
+        open_upload(extract), details.options, progress=portion(work.progress, 0, 0.7)
+    )
+    for position, column in enumerate(records.columns):
+        work.progress("Profiling the columns", 0.7 + 0.2 * position / len(records.columns))
+        save_column(vault, position, column, profile(column))
+    checksum = hashlib.sha256()
+    for position, piece in enumerate(details.pieces):
+        work.progress("Taking the file’s checksum", 0.9 + 0.1 * position / len(details.pieces))
+        checksum.update(vault.get(piece))
+    found = {
+        "options": records.options,
+        "sha256": checksum.hexdigest(),
+        "rows": len(records),
+        "columns": tuple(records.names),
+        "notes": records.notes,
+    }
+    with work.finishing():
+        series = Series.objects.select_for_update().get(pk=extract.series_id)
+        lock(extract)
+        extract.number = (series.extracts.aggregate(last=Max("number"))["last"] or 0) + 1
+        extract.stage = Stage.READY
+        extract.save()
+        save_details(extract, details.model_copy(update=found))
+        log(None, "read", extract)

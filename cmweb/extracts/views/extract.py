@@ -1,0 +1,117 @@
+"""An extract's own page, which shows whatever comes next for it, and its expiry and deletion."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+from pydantic import ValidationError
+
+from cmweb.accounts.permissions import require_role
+from cmweb.extracts import actions, uploads
+from cmweb.extracts.details import details_of
+from cmweb.extracts.loading import load_preview
+from cmweb.extracts.models import Stage
+from cmweb.extracts.permissions import extract_for
+from cmweb.extracts.views.errors import errors_on
+from cmweb.extracts.views.reading import ReadingForm, how_read
+from cmweb.extracts.views.uploading import ExpiryForm
+from synth_engine.errors import invalid
+from synth_engine.extract.options import ReadOptions
+
+COLUMNS_SHOWN = 60
+ROWS_SHOWN = 10
+
+
+def extract_page(request: HttpRequest, extract_id: int) -> HttpResponse:
+    officer = require_role(request.user, "officer")
+    extract = extract_for(officer, extract_id)
+    context = {"extract": extract, "series": extract.series}
+    if extract.deleted_at:
+        return render(request, "extracts/extract.html", context)
+    details = details_of(extract)
+    if extract.ready:
+        plans = extract.plans.order_by("-number")
+        context |= {"details": details, "how": how_read(details.options), "plans": plans}
+        # The page that followed the reading leads straight on.
+        if "reading" in request.GET and not plans:
+            return redirect("plans:start", extract.pk)
+        return render(request, "extracts/extract.html", context)
+    preview = load_preview(extract)
+    form = ReadingForm(request.POST or None, initial=details.options.model_dump())
+    if preview:
+        form.fit_to(preview)
+        context |= {
+            "how": how_read(preview.options),
+            "headings": list(zip(preview.names, preview.labels, strict=True))[:COLUMNS_SHOWN],
+            "rows": [row[:COLUMNS_SHOWN] for row in preview.rows[:ROWS_SHOWN]],
+        }
+    if form.is_valid():
+        with errors_on(form):
+            uploads.correct(actor=officer, extract=extract, options=form.options)
+            return redirect(extract)
+    job = extract.job if extract.job and extract.job.state != "done" else None
+    context |= {
+        "details": details,
+        "preview": preview,
+        "form": form,
+        "job": job,
+        "arrived": extract.stage != Stage.UPLOADING,
+    }
+    return render(request, "extracts/preview.html", context)
+
+
+@require_POST
+def confirm(request: HttpRequest, extract_id: int) -> HttpResponse:
+    officer = require_role(request.user, "officer")
+    extract = extract_for(officer, extract_id)
+    try:
+        seen = ReadOptions.model_validate_json(request.POST.get("options", "{}"))
+    except ValidationError as error:
+        raise invalid("The form", error) from None
+    uploads.confirm(actor=officer, extract=extract, options=seen)
+    return redirect(f"{extract.get_absolute_url()}?reading")
+
+
+@require_POST
+def discard(request: HttpRequest, extract_id: int) -> HttpResponse:
+    officer = require_role(request.user, "officer")
+    extract = extract_for(officer, extract_id)
+    uploads.discard(actor=officer, extract=extract)
+    return redirect("extracts:upload", extract.series.slug)
+
+
+def expiry(request: HttpRequest, extract_id: int) -> HttpResponse:
+    officer = require_role(request.user, "officer")
+    extract = extract_for(officer, extract_id)
+    form = ExpiryForm(request.POST or None, initial={"expires_on": extract.expires_on})
+    if form.is_valid():
+        with errors_on(form, "expires_on"):
+            actions.set_expiry(actor=officer, extract=extract, **form.cleaned_data)
+            return redirect(extract)
+    context = {
+        "caption": f"{extract.series}, {extract}",
+        "heading": "Change the expiry date",
+        "form": form,
+        "button": "Save the date",
+        "back": extract.get_absolute_url(),
+    }
+    return render(request, "ui/form_page.html", context)
+
+
+def delete(request: HttpRequest, extract_id: int) -> HttpResponse:
+    officer = require_role(request.user, "officer")
+    extract = extract_for(officer, extract_id)
+    if request.method == "POST":
+        actions.delete_extract(actor=officer, extract=extract)
+        messages.success(request, "The extract has been deleted.")
+        return redirect(extract.series)
+    context = {
+        "caption": extract.series,
+        "heading": f"Delete {str(extract).lower()}?",
+        "form": None,
+        "plans": extract.plans.count(),
+        "button": "Delete it for good",
+        "warning": True,
+        "back": extract.get_absolute_url(),
+    }
+    return render(request, "extracts/delete.html", context)

@@ -1,0 +1,81 @@
+"""The form on which an officer says how a file is to be read."""
+
+from typing import Any
+
+from django import forms
+from pydantic import ValidationError
+
+from synth_engine.extract.options import FileKind, Preview, ReadOptions
+
+DETECT = "Find it from the file"
+SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Vertical bar", " ": "Space"}
+MARKS = {".": "Point, as in 1.5", ",": "Comma, as in 1,5"}
+DATE_ORDERS = {True: "Day first: 31/01/2024", False: "Month first: 01/31/2024"}
+FIELDS_OF = {
+    FileKind.TEXT: set(ReadOptions.model_fields) - {"sheet"},
+    FileKind.WORKBOOK: set(ReadOptions.model_fields) - {"encoding", "separator", "quoted"},
+    FileKind.PARQUET: set(),
+}
+
+
+def _choice(label: str, choices: dict[Any, str]) -> forms.Field:
+    values = {str(value): value for value in choices}
+    return forms.TypedChoiceField(
+        label=label,
+        required=False,
+        choices={"": DETECT} | {str(value): words for value, words in choices.items()},
+        coerce=values.get,
+        empty_value=None,
+    )
+
+
+class ReadingForm(forms.Form):
+    """What is left empty is found from the file."""
+
+    sheet = forms.CharField(required=False, strip=False, help_text="For a workbook: its name.")
+    encoding = forms.CharField(required=False, help_text="Such as utf-8, cp1252 or cp1250.")
+    separator = _choice("Separator", SEPARATORS)
+    header_row = forms.IntegerField(
+        required=False, min_value=0, help_text="The row that names the columns, or 0 if none does."
+    )
+    last_row = forms.IntegerField(
+        required=False, min_value=1, help_text="Where notes or totals follow the records."
+    )
+    decimal = _choice("Decimal mark", MARKS)
+    day_first = _choice("Order of dates", DATE_ORDERS)
+    quoted = forms.TypedChoiceField(
+        label="Quotation marks",
+        required=False,
+        choices={"True": "Enclose a value", "False": "Are ordinary characters"},
+        coerce="True".__eq__,
+        empty_value=True,
+    )
+    keep_empty_rows = forms.BooleanField(label="A row with no values is a record", required=False)
+
+    def fit_to(self, preview: Preview) -> None:
+        """Leaves only what this kind of file can be told."""
+        for name in self.fields.keys() - FIELDS_OF.get(preview.kind, {"encoding"}):
+            del self.fields[name]
+        if preview.sheets:
+            self.fields["sheet"] = _choice("Sheet", {sheet: sheet for sheet in preview.sheets})
+
+    def clean(self) -> None:
+        given = {name: value for name, value in self.cleaned_data.items() if value != ""}
+        try:
+            self.options = ReadOptions(**given)
+        except ValidationError:
+            self.add_error("encoding", "There is no encoding of that name.")
+
+
+def how_read(options: ReadOptions) -> list[tuple[str, str]]:
+    """What was given or found, in words."""
+    said = {
+        "Sheet": options.sheet,
+        "Encoding": options.encoding,
+        "Separator": options.separator and SEPARATORS.get(options.separator, options.separator),
+        "Header row": "None" if options.header_row == 0 else options.header_row,
+        "Last row": options.last_row,
+        "Decimal mark": options.decimal and MARKS[options.decimal],
+        "Dates": None if options.day_first is None else DATE_ORDERS[options.day_first],
+    }
+    return [(term, str(words)) for term, words in said.items() if words]

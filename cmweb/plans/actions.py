@@ -1,0 +1,117 @@
+"""Starting a plan, answering its questions, and the remedies that a check offers."""
+
+from collections.abc import Iterable, Sequence
+
+from cmweb.accounts.models import User
+from cmweb.extracts.loading import load_profile, load_profiles
+from cmweb.extracts.models import Extract
+from cmweb.extracts.permissions import require_member
+from cmweb.plans.draft import Draft, Known
+from cmweb.plans.models import Plan, PolicyVersion, Revision
+from cmweb.plans.policies import default_policy, successor
+from cmweb.plans.revisions import new_plan, revise, undo
+from cmweb.ui.refusals import Refused
+from synth_engine.errors import InputError
+from synth_engine.extract import edits
+from synth_engine.extract.recipe import Recipe, Repeats, Role
+from synth_engine.extract.recode import NOTHING_TO_SYNTHESISE
+from synth_engine.extract.suggest import suggest_recipe
+from synth_engine.margins.variables import axes_of
+
+__all__ = ["revise", "undo"]
+
+
+def create_plan(
+    *,
+    actor: User,
+    extract: Extract,
+    recipe: Recipe | None = None,
+    policy: PolicyVersion | None = None,
+) -> Plan:
+    """All pairs of the given recipe's variables, or of the suggested one's."""
+    require_member(actor, extract.series)
+    policy, profiles = policy or default_policy(), load_profiles(extract)
+    recipe = edits.adapt(recipe, profiles) if recipe else suggest_recipe(profiles, policy.rules)
+    return new_plan(actor=actor, extract=extract, draft=Draft(recipe=recipe), policy=policy)
+
+
+def copy_plan(
+    *,
+    actor: User,
+    plan: Plan,
+    extract: Extract | None = None,
+    add_tables: Iterable[Iterable[str]] = (),
+) -> Plan:
+    """The same choices in a new plan. For another extract, the questions are asked again."""
+    require_member(actor, plan.series)
+    draft = plan.revision.draft
+    draft = draft.but(tables=draft.tables.changed(add=add_tables))
+    if extract and extract != plan.extract:
+        require_member(actor, extract.series)
+        recipe = edits.adapt(draft.recipe, load_profiles(extract))
+        draft = draft.but(recipe=recipe, known=None, none_sensitive=False)
+    return new_plan(
+        actor=actor,
+        extract=extract or plan.extract,
+        draft=draft,
+        policy=successor(plan.revision.policy),
+        source=plan,
+    )
+
+
+def answer(
+    *,
+    actor: User,
+    plan: Plan,
+    sensitive: Sequence[str] = (),
+    known: Iterable[Known] = (),
+    unit: tuple[str | None, Repeats] | None = None,
+    seen: int | None = None,
+) -> Revision:
+    """Naming none declares that there are none. `unit` is the person's column and what repeats."""
+    draft = plan.revision.draft
+    axes_of(draft.variables, sensitive)
+    recipe = edits.set_unit(draft.recipe, *unit) if unit else draft.recipe
+    if not recipe.published:
+        raise InputError(NOTHING_TO_SYNTHESISE)
+    roles = {name: Role.SENSITIVE if name in sensitive else Role.ORDINARY for name in draft.names}
+    columns = [
+        column.but(role=roles[column.variable_name]) if column.role.published else column
+        for column in recipe.columns
+    ]
+    answered = draft.but(
+        recipe=recipe.but(columns=columns), none_sensitive=not sensitive, known=tuple(known)
+    )
+    return revise(
+        actor=actor, plan=plan, draft=answered, change="Answered the questions", seen=seen
+    )
+
+
+def raise_limit(*, actor: User, plan: Plan, limit: int, seen: int | None = None) -> Revision:
+    multiple, remainder = divmod(limit, plan.revision.policy.rules.limit)
+    if remainder or not multiple:
+        raise Refused("The limit must be a multiple of the policy’s. Choose another policy.")
+    draft = plan.revision.draft.but(limit_multiple=multiple)
+    return revise(
+        actor=actor, plan=plan, draft=draft, change=f"Set the limit to {limit}", seen=seen
+    )
+
+
+def merge_levels(
+    *, actor: User, plan: Plan, variable: str, levels: Sequence[str], seen: int | None = None
+) -> Revision:
+    draft = plan.revision.draft
+    profile = load_profile(plan.extract, draft.recipe[variable].name)
+    draft = draft.but(recipe=edits.merge(draft.recipe, profile, levels))
+    return revise(
+        actor=actor, plan=plan, draft=draft, change=f"Merged levels of {variable}", seen=seen
+    )
+
+
+def drop_tables(
+    *, actor: User, plan: Plan, tables: Sequence[Sequence[str]], seen: int | None = None
+) -> Revision:
+    draft = plan.revision.draft
+    draft = draft.but(tables=draft.tables.changed(drop=tables))
+    change = f"Dropped {', '.join(' × '.join(table) for table in tables)}"
+    return revise(actor=actor, plan=plan, draft=draft, change=change, seen=seen)

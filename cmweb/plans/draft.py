@@ -1,0 +1,99 @@
+"""All that an officer has chosen for a plan. Variables go by their published names."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from synth_engine.extract.recipe import Recipe
+from synth_engine.margins.policy import Policy
+from synth_engine.margins.run_settings import RunSettings
+from synth_engine.margins.selection import all_ways, in_order, published
+from synth_engine.margins.variables import Axes, Frozen, Variable
+
+# A table's variables in alphabetical order, which no change to the recipe disturbs.
+Names = tuple[str, ...]
+# Counts that are public elsewhere: a level for each variable, or None for all its levels.
+Known = dict[str, str | None]
+
+
+def table_of(names: Iterable[str]) -> Names:
+    return tuple(sorted(set(names)))
+
+
+class Tables(Frozen):
+    """A preset with exceptions, so that "all pairs" takes in a variable that is added later."""
+
+    all_pairs: bool = True
+    added: tuple[Names, ...] = ()
+    removed: tuple[Names, ...] = ()
+
+    def changed(
+        self, add: Iterable[Iterable[str]] = (), drop: Iterable[Iterable[str]] = ()
+    ) -> "Tables":
+        adding, dropping = set(map(table_of, add)), set(map(table_of, drop))
+        added = (set(self.added) | adding) - dropping
+        removed = (set(self.removed) | dropping) - adding
+        return Tables(
+            all_pairs=self.all_pairs,
+            added=tuple(sorted(t for t in added if len(t) > 1 and not self._in_preset(t))),
+            removed=tuple(sorted(filter(self._in_preset, removed))),
+        )
+
+    def holds(self, table: Names) -> bool:
+        return self._in_preset(table) != (table in self._exceptions)
+
+    def _in_preset(self, table: Names) -> bool:
+        return self.all_pairs and len(table) == 2
+
+    @cached_property
+    def _exceptions(self) -> frozenset[Names]:
+        return frozenset(self.added + self.removed)
+
+
+class Draft(Frozen):
+    format: Literal[1] = 1
+    recipe: Recipe
+    tables: Tables = Tables()
+    none_sensitive: bool = Field(False, description="Declared by the officer")
+    known: tuple[Known, ...] | None = Field(None, description="None until the officer has said")
+    limit_multiple: int = Field(1, ge=1)
+    settings: RunSettings = RunSettings()
+
+    def but(self, **changes: Any) -> Self:
+        return type(self)(**{name: getattr(self, name) for name in Draft.model_fields} | changes)
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        return self.recipe.variables
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.variable_name for column in self.recipe.published]
+
+    @property
+    def sensitive_answered(self) -> bool:
+        return self.none_sensitive or bool(self.recipe.sensitive)
+
+    def under(self, policy: Policy) -> Policy:
+        """Wider bands leave the smallest level as the policy has it."""
+        if self.limit_multiple == 1:
+            return policy
+        wider = {"limit": policy.limit * self.limit_multiple, "smallest_level": policy.level_floor}
+        return Policy(**dict(policy) | wider)
+
+    def axes(self, tables: Iterable[Names]) -> list[Axes]:
+        """Those of the tables whose variables are all still published."""
+        axis = {name: position for position, name in enumerate(self.names)}
+        present = (table for table in tables if all(name in axis for name in table))
+        return in_order(tuple(sorted(axis[name] for name in table)) for table in present)
+
+    def chosen(self) -> list[Axes]:
+        """The tables of two or more variables. Too many for one run is an InputError."""
+        wanted = self.tables.all_pairs and len(self.names) > 1
+        pairs = set(all_ways(len(self.names), 2) if wanted else ())
+        chosen = pairs.difference(self.axes(self.tables.removed)).union(
+            self.axes(self.tables.added)
+        )
+        return [axes for axes in published(self.variables, chosen) if len(axes) > 1]

@@ -1,0 +1,158 @@
+"""A plan changes only by a new revision, or by going back to the one before."""
+
+from django.db import transaction
+from django.db.models import Max
+
+from cmweb.accounts.models import User
+from cmweb.activity.log import record
+from cmweb.extracts.actions import lock
+from cmweb.extracts.models import Extract, Series
+from cmweb.extracts.permissions import require_member
+from cmweb.extracts.store.vault import Vault
+from cmweb.jobs.models import Job, Queue
+from cmweb.jobs.queueing import cancel, enqueue, retry
+from cmweb.plans.draft import Draft
+from cmweb.plans.models import Plan, PolicyVersion, Revision
+from cmweb.ui.refusals import Refused
+from synth_engine.extract.recipe import Role
+
+
+@transaction.atomic
+def new_plan(
+    *,
+    actor: User,
+    extract: Extract,
+    draft: Draft,
+    policy: PolicyVersion,
+    source: Plan | None = None,
+) -> Plan:
+    """Those who edited the `source` plan have had a hand in this one too."""
+    require_member(actor, extract.series)
+    _require_in_force(policy)
+    series = Series.objects.select_for_update().get(pk=extract.series_id)
+    if not lock(extract).ready:
+        raise Refused("A plan needs an extract that has been read, and has not been deleted.")
+    last = Plan.objects.filter(extract__series=series).aggregate(last=Max("number"))["last"]
+    plan = Plan.objects.create(extract=extract, number=(last or 0) + 1)
+    if source:
+        plan.editors.add(*source.editors.all())
+    _append(actor, plan, draft, policy, "Started the plan")
+    _log(actor, "created", plan)
+    return plan
+
+
+@transaction.atomic
+def revise(
+    *,
+    actor: User,
+    plan: Plan,
+    draft: Draft,
+    change: str = "Changed the plan",
+    policy: PolicyVersion | None = None,
+    seen: int | None = None,
+) -> Revision:
+    """`seen` is the revision that the officer had in view, by default the one that `plan` holds."""
+    _lock_for_editing(actor, plan, seen)
+    current = plan.revision
+    if policy:
+        _require_in_force(policy)
+    policy = policy or current.policy
+    if (draft, policy) != (current.draft, current.policy):
+        _append(actor, plan, draft, policy, change)
+        _log(actor, "revised", plan)
+    return plan.revision
+
+
+@transaction.atomic
+def undo(*, actor: User, plan: Plan, seen: int | None = None) -> Revision:
+    _lock_for_editing(actor, plan, seen)
+    if not (previous := plan.revision.previous):
+        raise Refused("There is nothing to undo.")
+    _make_current(actor, plan, previous)
+    if previous.study_job and previous.study_job.can_retry:
+        retry(previous.study_job)
+    _log(actor, "change_undone", plan)
+    return previous
+
+
+def require_editable(plan: Plan, seen: int | None) -> None:
+    if plan.locked:
+        raise Refused(
+            "This plan has been submitted, so it cannot be changed. Recall it, or make a copy."
+        )
+    if seen != plan.current_id:
+        raise Refused(
+            "This plan has been changed since you opened the page, so your change has not been "
+            "saved. Look at the plan as it is now, and make the change again if it is needed."
+        )
+
+
+def _lock_for_editing(actor: User, plan: Plan, seen: int | None) -> None:
+    require_member(actor, plan.series)
+    stored = Plan.objects.select_for_update().get(pk=plan.pk)
+    require_editable(stored, seen or plan.current_id)
+    # A draft made from a revision that is no longer current would undo a colleague's change.
+    require_editable(stored, plan.current_id)
+
+
+def _append(actor: User, plan: Plan, draft: Draft, policy: PolicyVersion, change: str) -> None:
+    vault, previous = Vault(plan.extract_id), plan.current
+    revision = Revision.objects.create(
+        plan=plan,
+        previous=previous,
+        policy=policy,
+        author=actor,
+        sealed_draft=vault.seal(draft.model_dump_json(), "draft"),
+        sealed_change=vault.seal(change, "change"),
+    )
+    revision.draft = draft
+    if previous and _studied(previous) == _studied(revision):
+        revision.study_job = previous.study_job
+    else:
+        revision.study_job = _start_study(actor, revision)
+    revision.save(update_fields=["study_job"])
+    _make_current(actor, plan, revision)
+
+
+def _make_current(actor: User, plan: Plan, revision: Revision) -> None:
+    left = plan.current and plan.current.study_job
+    if left and left.pk != revision.study_job_id:
+        cancel(left)
+    plan.current = revision
+    plan.save(update_fields=["current"])
+    plan.editors.add(actor)
+
+
+def _studied(revision: Revision) -> object:
+    """All that a study of the records depends on. Whether a variable is sensitive plays no part."""
+    recipe = revision.draft.recipe
+    columns = [column.model_copy(update={"role": Role.ORDINARY}) for column in recipe.published]
+    return columns, recipe.impossible, recipe.person, recipe.repeats, revision.effective_policy
+
+
+def _start_study(actor: User, revision: Revision) -> Job:
+    extract = revision.plan.extract
+    return enqueue(
+        "plans.study",
+        queue=Queue.EXTRACTS,
+        title="Studying the records",
+        subject=revision.pk,
+        actor=actor,
+        series_id=extract.series_id,
+        extract_id=extract.pk,
+    )
+
+
+def _require_in_force(policy: PolicyVersion) -> None:
+    if not policy.in_force:
+        raise Refused("That policy has been replaced or retired. Choose one that is in force.")
+
+
+def _log(actor: User, event: str, plan: Plan) -> None:
+    record(
+        actor=actor,
+        action=f"plan.{event}",
+        series_id=plan.extract.series_id,
+        subject=plan,
+        revision=plan.current_id,
+    )

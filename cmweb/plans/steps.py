@@ -1,0 +1,105 @@
+"""Where the preparation of a plan stands."""
+
+from dataclasses import dataclass
+
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+
+from cmweb.plans.models import Plan, Revision
+from synth_engine.errors import InputError
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    url: str
+    status: str
+    tone: str
+    hint: str = ""
+
+
+def unanswered(revision: Revision) -> list[Question]:
+    """What must be settled before the plan can be checked."""
+    draft = revision.draft
+    open_questions = [
+        (not draft.names, "Publish at least one column.", "variables"),
+        (
+            not draft.sensitive_answered,
+            "Name the sensitive variables, or say that there are none.",
+            "questions",
+        ),
+        (
+            draft.known is None,
+            "Say which exact totals are public elsewhere, or that none is.",
+            "questions",
+        ),
+        (
+            not revision.policy.in_force,
+            "The plan’s policy has been replaced or retired. Choose one that is in force.",
+            "settings",
+        ),
+    ]
+    return [
+        Question(text, reverse(f"plans:{page}", args=[revision.plan_id]))
+        for is_open, text, page in open_questions
+        if is_open
+    ]
+
+
+def steps(plan: Plan) -> list[Step]:
+    """Empty once the extract has been deleted, because the plan's choices go with it."""
+    if plan.extract.deleted_at:
+        return []
+    revision = plan.revision
+    draft = revision.draft
+    waiting = set() if plan.locked else {question.url for question in unanswered(revision)}
+
+    def step(title: str, page: str, status: str, hint: str, tone: str = "good") -> Step:
+        url = reverse(f"plans:{page}", args=[plan.pk])
+        if url in waiting:
+            return Step(title, url, "To do", "wait", hint)
+        return Step(title, url, status, tone, hint)
+
+    try:
+        tables, tone = _counted(len(draft.chosen()) + len(draft.names), "table"), "good"
+    except InputError:
+        tables, tone = "Too large", "bad"
+    rules = len(draft.recipe.impossible)
+    return [
+        step(
+            "Questions",
+            "questions",
+            "Answered",
+            "What one row is, what is sensitive, and which totals are public already",
+        ),
+        step(
+            "Variables",
+            "variables",
+            _counted(len(draft.names), "variable"),
+            "Which columns are published, and in which levels",
+        ),
+        step(
+            "Impossible combinations",
+            "rules",
+            f"{rules} declared" if rules else "Optional",
+            "What no synthetic record may hold",
+            "good" if rules else "plain",
+        ),
+        step("Margins", "margins", tables, "Which relationships the records will keep", tone),
+        step(
+            "Settings",
+            "settings",
+            f"Limit {revision.effective_policy.limit}",
+            "The policy, the method, and how many records to make",
+        ),
+    ]
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{pluralize(number)}"

@@ -1,0 +1,75 @@
+"""What one job learns from the records under a recipe, so that no page has to load them."""
+
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from cmweb.extracts.store.vault import Vault
+from cmweb.jobs.models import Job
+from cmweb.plans.models import Revision
+from synth_engine.extract.advice import Fix
+from synth_engine.extract.patterns import Pattern
+from synth_engine.margins.variables import Frozen
+
+FIXES = TypeAdapter(list[Fix])
+
+
+class Trouble(Frozen):
+    """A column that would stop the check."""
+
+    column: str
+    uncovered: int
+    small_levels: int
+
+
+class Offer(Frozen):
+    """The fix for one column that gives the best value."""
+
+    column: str
+    title: str
+    small_cells_removed: int
+    detail_lost: float
+
+
+class Breaking(Frozen):
+    """The records that hold an impossible combination, and the first few of them."""
+
+    count: int
+    columns: tuple[str, ...]
+    records: tuple[tuple[str, ...], ...]
+
+
+class Study(Frozen):
+    format: Literal[1] = 1
+    troubles: tuple[Trouble, ...] = ()
+    # Why the recipe could not be applied. All that follows is then empty.
+    problem: str = ""
+    offers: tuple[Offer, ...] = ()
+    patterns: tuple[Pattern, ...] = ()
+    breaking: tuple[Breaking, ...] = ()
+    # Two axes, and their association as far as the bands show it.
+    associations: tuple[tuple[int, int, float], ...] = ()
+
+
+def save_study(vault: Vault, job: Job, study: Study, fixes: dict[int, list[Fix]]) -> None:
+    for axis, found in fixes.items():
+        vault.put(f"study/{job.pk}/fixes/{axis}", FIXES.dump_json(found))
+    vault.put(f"study/{job.pk}/summary", study.model_dump_json().encode())
+
+
+def study_of(revision: Revision) -> Study | None:
+    """None until its job is done."""
+    content = _stored(revision, "summary")
+    return Study.model_validate_json(content) if content else None
+
+
+def fixes_for(revision: Revision, axis: int) -> list[Fix]:
+    return FIXES.validate_json(_stored(revision, f"fixes/{axis}") or b"[]")
+
+
+def _stored(revision: Revision, part: str) -> bytes | None:
+    job = revision.study_job
+    if not job or job.state != Job.State.DONE:
+        return None
+    vault, name = Vault(revision.plan.extract_id), f"study/{job.pk}/{part}"
+    return vault.get(name) if vault.exists(name) else None

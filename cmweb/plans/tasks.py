@@ -1,0 +1,120 @@
+"""The job that studies the records under a recipe."""
+
+from collections.abc import Iterator, Sequence
+
+from cmweb.extracts.loading import load_extract, load_profiles
+from cmweb.extracts.store.vault import Vault
+from cmweb.jobs.work import Work
+from cmweb.plans.models import Revision
+from cmweb.plans.study import Breaking, Offer, Study, Trouble, save_study
+from synth_engine.control.coarsening import band_counts
+from synth_engine.errors import InputError
+from synth_engine.extract.advice import Fix, advise, pair_counts
+from synth_engine.extract.columns import Extract
+from synth_engine.extract.matching import recode_profile
+from synth_engine.extract.patterns import find_patterns
+from synth_engine.extract.profile import Profile
+from synth_engine.extract.recipe import Declared, Recipe
+from synth_engine.extract.recode import apply_recipe, find_breach
+from synth_engine.margins.policy import Policy
+from synth_engine.margins.records import Records
+from synth_engine.margins.selection import MOST_CELLS
+from synth_engine.margins.tally import tally
+from synth_engine.margins.variables import Axes
+from synth_engine.progress import Progress, portion
+from synth_engine.synthesis.association import associations
+
+# Past this many variables, counting every pair would hold up the jobs that an officer waits for.
+MOST_PAIRED = 200
+FIXES_KEPT = 4
+COLUMNS_SHOWN = 10
+
+
+def study(work: Work) -> None:
+    revision = Revision.objects.select_related("plan__extract", "policy").get(pk=work.subject)
+    extract, recipe = revision.plan.extract, revision.draft.recipe
+    policy, progress = revision.effective_policy, work.progress
+    profiles = load_profiles(extract, [column.name for column in recipe.published])
+    troubles = tuple(_troubles(profiles, recipe, policy))
+    columns = load_extract(extract, recipe.needed)
+    fixes: dict[int, list[Fix]] = {}
+    try:
+        recoded = apply_recipe(columns, recipe, portion(progress, 0, 0.1))
+    except InputError as error:
+        found = Study(troubles=troubles, problem=str(error))
+    else:
+        records = recoded.records
+        fixes = _fixes(profiles, recipe, records, policy, portion(progress, 0.1, 0.6))
+        patterns = find_patterns(records, policy, recoded.impossible, portion(progress, 0.6, 0.8))
+        found = Study(
+            troubles=troubles,
+            offers=tuple(_offer(profiles[axis], best) for axis, (best, *_) in fixes.items()),
+            patterns=tuple(patterns),
+            breaking=tuple(_breaking(columns, recipe, rule) for rule in recipe.impossible),
+            associations=tuple(_associations(records, policy, portion(progress, 0.8, 1))),
+        )
+    save_study(Vault(extract), work.job, found, fixes)
+    with work.finishing():
+        pass
+
+
+def _troubles(profiles: Sequence[Profile], recipe: Recipe, policy: Policy) -> Iterator[Trouble]:
+    for profile, column in zip(profiles, recipe.published, strict=True):
+        recoding = recode_profile(profile, column)
+        small = sum(0 < count < policy.level_floor for count in recoding.counts)
+        if small or recoding.uncovered:
+            yield Trouble(column=column.name, uncovered=len(recoding.uncovered), small_levels=small)
+
+
+def _can_pair(records: Records) -> bool:
+    sizes = [variable.size for variable in records.variables]
+    cells = (sum(sizes) ** 2 - sum(size**2 for size in sizes)) // 2
+    return len(sizes) <= MOST_PAIRED and cells <= MOST_CELLS
+
+
+def _fixes(
+    profiles: Sequence[Profile],
+    recipe: Recipe,
+    records: Records,
+    policy: Policy,
+    progress: Progress,
+) -> dict[int, list[Fix]]:
+    found, paired = {}, _can_pair(records)
+    for axis, (profile, column) in enumerate(zip(profiles, recipe.published, strict=True)):
+        progress("Pricing ways to remove small cells", axis / len(profiles))
+        pairs = pair_counts(records, column.variable_name) if paired else None
+        if fixes := advise(profile, column, policy, pairs):
+            found[axis] = fixes[:FIXES_KEPT]
+    return found
+
+
+def _offer(profile: Profile, fix: Fix) -> Offer:
+    return Offer(
+        column=profile.name,
+        title=fix.title,
+        small_cells_removed=fix.small_cells_removed,
+        detail_lost=fix.detail_lost,
+    )
+
+
+def _breaking(columns: Extract, recipe: Recipe, rule: Declared) -> Breaking:
+    breach = find_breach(columns, recipe, rule.combination)
+    own = [recipe[name].name for name in rule.levels]
+    shown = list(dict.fromkeys([*own, *recipe.needed]))[: max(COLUMNS_SHOWN, len(own))]
+    values = [columns[name].texts(list(breach.rows)) if breach.rows else [] for name in shown]
+    numbers = [f"{row + 1:,}" for row in breach.rows]
+    records = tuple(zip(numbers, *values, strict=True))
+    return Breaking(count=breach.count, columns=("Record", *shown), records=records)
+
+
+def _associations(
+    records: Records, policy: Policy, progress: Progress
+) -> Iterator[tuple[int, int, float]]:
+    """From the bands that each pair would have, so a choice made by them tells nothing more."""
+    count = len(records.variables) if _can_pair(records) else 0
+    for second in range(1, count):
+        progress("Measuring associations", second / count)
+        pairs: list[Axes] = [(first, second) for first in range(second)]
+        counts = dict(zip(pairs, tally(records, pairs), strict=True))
+        for pair, strength in associations(band_counts(records.variables, counts, policy)).items():
+            yield *pair, round(strength, 3)
