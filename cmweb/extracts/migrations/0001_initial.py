@@ -7,6 +7,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ("jobs", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -65,7 +66,6 @@ class Migration(migrations.Migration):
                 ("touched_at", models.DateTimeField(auto_now=True)),
                 ("expires_on", models.DateField()),
                 ("deleted_at", models.DateTimeField(null=True)),
-                ("wrapped_key", models.BinaryField(null=True)),
                 ("sealed_details", models.BinaryField(default=b"")),
                 (
                     "confirmed_by",
@@ -78,6 +78,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="jobs.job",
                     ),
                 ),
                 (

@@ -8,6 +8,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("extracts", "0001_initial"),
+        ("jobs", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -118,12 +119,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "studied_as",
+                    "study_job",
                     models.ForeignKey(
                         null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
+                        on_delete=django.db.models.deletion.SET_NULL,
                         related_name="+",
-                        to="plans.revision",
+                        to="jobs.job",
                     ),
                 ),
             ],
