@@ -58,7 +58,7 @@ class Hold(models.Model):
 
 
 class Incident(models.Model):
-    """Cells that released tables already give away. Which ones is sealed under the extract's key."""
+    """Cells that released tables already give away, sealed under the extract's key."""
 
     extract = models.ForeignKey(Extract, models.PROTECT, related_name="incidents")
     # A keyed digest of the account, so that each later check does not report it again.

@@ -1,4 +1,6 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from cmweb.ledger import views
 
 app_name = "ledger"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [path("series/<slug:slug>/ledger/", views.series_ledger, name="series")]

@@ -100,6 +100,10 @@ class Submission(models.Model):
         return reverse("reviews:overview", args=[self.pk])
 
     @property
+    def title(self) -> str:
+        return f"{self.series}, plan {self.plan.number}, round {self.round}"
+
+    @property
     def tone(self) -> str:
         return TONES.get(State(self.state), "plain")
 
@@ -168,6 +172,19 @@ class Signature(models.Model):
         return f"Signature {self.pk}"
 
 
+EVENTS = {
+    "submit": "Submitted",
+    "sign": "Signatures complete",
+    "return": "Returned",
+    "reject": "Rejected",
+    "recall": "Recalled",
+    "finish_run": "Run finished",
+    "decline": "Run declined",
+    "release": "Approved and released",
+    "withdraw": "Withdrawn",
+}
+
+
 class Step(models.Model):
     """One transition of a submission: who made it, and when."""
 
@@ -180,4 +197,4 @@ class Step(models.Model):
         ordering = ["pk"]
 
     def __str__(self) -> str:
-        return self.event
+        return EVENTS[self.event]

@@ -29,7 +29,6 @@ TRANSITIONS = {
     "withdraw": Transition((State.RELEASED,), State.WITHDRAWN),
 }
 
-# Completes “This submission …”.
 STANDING = {
     State.IN_REVIEW: "is still in review",
     State.RETURNED: "was returned to its authors",
@@ -43,6 +42,10 @@ STANDING = {
 }
 
 
+def standing(submission: Submission) -> str:
+    return f"This submission {STANDING[State(submission.state)]}"
+
+
 def allows(submission: Submission, event: str) -> bool:
     return submission.state in TRANSITIONS[event].sources
 
@@ -50,7 +53,7 @@ def allows(submission: Submission, event: str) -> bool:
 def require_allowed(submission: Submission, event: str) -> None:
     if not allows(submission, event):
         raise Refused(
-            f"This submission {STANDING[State(submission.state)]}, so that cannot be done now. "
+            f"{standing(submission)}, so that cannot be done now. "
             "Nothing was changed. Open it again to see where it stands."
         )
 

@@ -1,4 +1,30 @@
-from django.urls import URLPattern
+from django.urls import include, path
+
+from cmweb.reviews.views import check, overview, records, tables, verdicts
 
 app_name = "reviews"
-urlpatterns: list[URLPattern] = []
+
+of_a_plan = [
+    path("", check.page, name="check"),
+    path("start/", check.start, name="start-check"),
+    path("mend/", check.mend, name="mend"),
+]
+of_a_submission = [
+    path("", overview.page, name="overview"),
+    path("labels/", overview.labels, name="labels"),
+    path("findings/<int:position>/", overview.finding, name="finding"),
+    path("findings/<int:position>/accept/", overview.accept, name="accept"),
+    path("tables/", tables.index, name="tables"),
+    path("tables/<int:position>/", tables.table, name="table"),
+    path("sign/", verdicts.sign, name="sign"),
+    path("return/", verdicts.return_, name="return"),
+    path("reject/", verdicts.reject, name="reject"),
+    path("recall/", verdicts.recall, name="recall"),
+    path("clear/", verdicts.clear, name="clear"),
+    path("record/", records.record, name="record"),
+]
+urlpatterns = [
+    path("plans/<int:plan_id>/check/", include(of_a_plan)),
+    path("submissions/<int:submission_id>/", include(of_a_submission)),
+    path("sign-off-records/", records.index, name="records"),
+]

@@ -1,0 +1,85 @@
+"""What changed from one round to the next."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from cmweb.plans.draft import Draft
+from cmweb.reviews.dossier import Dossier
+from cmweb.reviews.models import Submission
+from synth_engine.control.report import Finding
+
+NAMED = 8
+
+
+@dataclass(frozen=True)
+class Difference:
+    earlier: Submission
+    changes: list[str]
+    earlier_findings: tuple[Finding, ...]
+    gone: list[Finding]
+
+    def novelty(self, finding: Finding) -> str:
+        if any(finding.key == earlier.key for earlier in self.earlier_findings):
+            return "Unchanged"
+        known = any(finding.subject == earlier.subject for earlier in self.earlier_findings)
+        return "Changed" if known else "New"
+
+
+def since_last_round(submission: Submission, now: Dossier) -> Difference | None:
+    earlier = submission.plan.submissions.filter(round=submission.round - 1).first()
+    if earlier is None:
+        return None
+    before = Dossier(earlier.audit)
+    changes = [
+        *_values(earlier.policy, submission.policy),
+        *_values(earlier.run_settings, submission.run_settings),
+        *_named("Variables", _variables(before), _variables(now)),
+        *_named("Tables", before.outline.tables, now.outline.tables),
+        *_named(
+            "Impossible combinations",
+            dict.fromkeys(before.outline.impossible),
+            dict.fromkeys(now.outline.impossible),
+        ),
+        *_drafts(earlier.revision.draft, submission.revision.draft),
+    ]
+    subjects = {finding.subject for finding in now.summary.findings}
+    findings = before.summary.findings
+    gone = [finding for finding in findings if finding.subject not in subjects]
+    return Difference(earlier, changes, findings, gone)
+
+
+def _variables(dossier: Dossier) -> dict[str, object]:
+    return {variable.name: variable for variable in dossier.outline.variables}
+
+
+def _values(before: Mapping[str, object], now: Mapping[str, object]) -> Iterator[str]:
+    for name, value in now.items():
+        if before.get(name) != value:
+            was = before.get(name) or "the default"
+            yield f"{name.replace('_', ' ').capitalize()}: {value or 'the default'}, was {was}."
+
+
+def _named(things: str, before: Mapping[str, object], now: Mapping[str, object]) -> Iterator[str]:
+    groups = {
+        "added": [name for name in now if name not in before],
+        "removed": [name for name in before if name not in now],
+        "changed": [name for name in now if name in before and before[name] != now[name]],
+    }
+    for verb, names in groups.items():
+        if names:
+            more = f"; and {len(names) - NAMED:,} more" if len(names) > NAMED else ""
+            yield f"{things} {verb}: {'; '.join(names[:NAMED])}{more}."
+
+
+def _drafts(before: Draft, now: Draft) -> Iterator[str]:
+    """Changes that a reader of the published tables could not see."""
+    yield from _named(
+        "Totals known elsewhere",
+        {total.name: total for total in before.known},
+        {total.name: total for total in now.known},
+    )
+    yield from _named(
+        "Sensitive variables", dict.fromkeys(before.sensitive), dict.fromkeys(now.sensitive)
+    )
+    if before.recipe != now.recipe:
+        yield "The recipe was edited."
