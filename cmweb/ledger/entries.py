@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from cmweb import storage
 from cmweb.extracts.models import Series
+from cmweb.ledger.digests import keyed_digest
 from cmweb.ledger.models import Entry, Lock
 from cmweb.plans.models import Revision
 from synth_engine.margins.policy import Policy
@@ -16,6 +17,13 @@ def length() -> int:
 
 def of_series(series: Series) -> QuerySet[Entry]:
     return Entry.objects.filter(extract__series=series)
+
+
+def name_of(entry: Entry, reader: Series) -> str:
+    """Another series' release is named without a word of which it is."""
+    if entry.extract.series_id == reader.pk:
+        return f"version {entry.version}"
+    return f"another series’ release ({keyed_digest('alias', [reader.pk, entry.number])[:6]})"
 
 
 def lock() -> None:

@@ -7,8 +7,11 @@ from django.db import transaction
 from cmweb.accounts.models import User
 from cmweb.activity.log import record
 from cmweb.extracts.permissions import require_member
+from cmweb.jobs.models import ACTIVE
+from cmweb.jobs.queueing import cancel
 from cmweb.ledger import entries
 from cmweb.plans.models import Plan
+from cmweb.plans.steps import unanswered
 from cmweb.reviews import comments, states
 from cmweb.reviews.binding import binding_of, require_intact
 from cmweb.reviews.checks import check_status, queue_check
@@ -35,9 +38,15 @@ from synth_engine.margins.policy import Policy
 def start_check(*, actor: User, plan: Plan) -> Check:
     require_member(actor, plan.series)
     _lock_for_checking(plan)
+    if questions := unanswered(plan.revision):
+        raise Refused(f"The plan is not ready to be checked. {questions[0].text}")
     status = check_status(plan)
     if status.check and status.running:
         return status.check
+    # Checks of the plan as it was would only keep this one waiting.
+    for outdated in Check.objects.filter(revision__plan=plan, job__state__in=ACTIVE):
+        if outdated.job:
+            cancel(outdated.job)
     return queue_check(actor, plan.revision)
 
 

@@ -46,6 +46,8 @@ class SignForm(forms.Form):
     def __init__(self, *args: Any, unopened: int, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         together = f", and accept together the {unopened:,} that I have not opened"
-        self.fields["agreed"].label = (
+        self.fields[
+            "agreed"
+        ].label = (
             f"I judge these tables and their labels safe to publish{together if unopened else ''}"
         )

@@ -1,0 +1,98 @@
+"""Finds and loads the releases that a check must take into account. For jobs only."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from synth_engine.control.differencing import resembles
+from synth_engine.control.earlier import Earlier, raw_values
+from synth_engine.control.sketch import Sketch, overlaps, sketch
+
+from cmweb.extracts.loading import load_extract
+from cmweb.extracts.models import Extract, Series
+from cmweb.extracts.store.keys import installation_secret
+from cmweb.extracts.store.vault import Vault
+from cmweb.ledger import entries, holds
+from cmweb.ledger.models import Entry
+from cmweb.plans.loading import Prepared, prepared
+from synth_engine.margins.document import load_margins
+from synth_engine.margins.records import Records
+from synth_engine.progress import Progress, portion
+
+SKETCH = "sketch"
+
+
+@dataclass(frozen=True)
+class History:
+    """The ledger at one moment, as it bears on one extract."""
+
+    length: int
+    entries: list[Entry]
+    # Other series that released from such records, and have not agreed to a joint audit.
+    holding: set[Series]
+
+    @property
+    def numbers(self) -> list[int]:
+        return [entry.number for entry in self.entries]
+
+
+def history_of(extract: Extract, records: Records, progress: Progress) -> History:
+    ledger = list(Entry.objects.select_related("extract__series", "revision"))
+    ours = _sketch(extract, portion(progress, 0, 0.5))
+    agreed = {extract.series_id, *holds.lifted_for(extract)}
+
+    @cache
+    def overlaps_ours(other: Extract) -> bool:
+        return overlaps(ours, Sketch.from_bytes(Vault(other).get(SKETCH)))
+
+    def bears_on_ours(entry: Entry) -> bool:
+        progress("Searching the ledger", 0.5 + entry.number / len(ledger) / 2)
+        if entry.extract.series_id == extract.series_id:
+            return True
+        if entry.extract.deleted_at:
+            return resembles(records, load_margins(entries.kept_margins(entry.fingerprint)))
+        return overlaps_ours(entry.extract)
+
+    related = list(filter(bears_on_ours, ledger))
+    return History(
+        length=ledger[-1].number if ledger else 0,
+        entries=[entry for entry in related if entry.extract.series_id in agreed],
+        holding={each.extract.series for each in related if each.extract.series_id not in agreed},
+    )
+
+
+def earlier_releases(
+    extract: Extract, ours: Prepared, released: Sequence[Entry]
+) -> Iterator[Earlier]:
+    """One at a time, because each holds its records."""
+    for entry in released:
+        name = entries.name_of(entry, extract.series)
+        margins = load_margins(entries.kept_margins(entry.fingerprint))
+        if entry.extract.deleted_at:
+            yield Earlier(name, margins)
+            continue
+        theirs = prepared(entry.revision)
+        same_rows = entry.extract == extract and _same(theirs.recoded.rows, ours.recoded.rows)
+        yield Earlier(
+            name,
+            margins,
+            records=theirs.recoded.records,
+            values=None if same_rows else raw_values(theirs.extract, theirs.recoded),
+            same_rows=same_rows,
+            known=theirs.known,
+        )
+
+
+def _same(rows: np.ndarray | None, others: np.ndarray | None) -> bool:
+    return rows is others if rows is None or others is None else np.array_equal(rows, others)
+
+
+def _sketch(extract: Extract, progress: Progress) -> Sketch:
+    """Made at the first check, so every released extract has one until it is deleted."""
+    vault = Vault(extract)
+    if vault.exists(SKETCH):
+        return Sketch.from_bytes(vault.get(SKETCH))
+    made = sketch(load_extract(extract), installation_secret(SKETCH), progress)
+    vault.put(SKETCH, made.to_bytes())
+    return made

@@ -1,0 +1,68 @@
+"""The author's last step: check the tables, mend what blocks them, and submit."""
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from cmweb.accounts.permissions import require_role
+from cmweb.plans.permissions import plan_for
+from cmweb.plans.steps import unanswered
+from cmweb.reviews import actions, mending
+from cmweb.reviews.checks import check_status
+from cmweb.reviews.dossier import Dossier
+from cmweb.reviews.forms import MendForm, SubmitForm
+from cmweb.reviews.models import Check
+from cmweb.reviews.permissions import independent_officers
+from cmweb.reviews.views.common import item_at
+
+
+def page(request: HttpRequest, plan_id: int) -> HttpResponse:
+    officer = require_role(request.user, "officer")
+    plan = plan_for(officer, plan_id)
+    status = check_status(plan)
+    form = SubmitForm(request.POST or None, initial={"check": status.check and status.check.pk})
+    if form.is_valid():
+        seen, note = form.cleaned_data["check"], form.cleaned_data["note"]
+        submission = actions.submit(actor=officer, plan=plan, check_id=seen, note=note)
+        messages.success(request, "You have submitted the plan for review.")
+        return redirect(submission)
+    summary = Dossier(status.check).summary if status.check and status.has_result else None
+    context = {
+        "plan": plan,
+        "status": status,
+        "form": form,
+        "questions": [] if plan.locked else unanswered(plan.revision),
+        "summary": summary,
+        "stops": [mending.stop_for(plan, block) for block in summary.blocks] if summary else [],
+        "reviewers": independent_officers(plan).exclude(pk=officer.pk),
+        "last_round": plan.submissions.order_by("round").last(),
+    }
+    return render(request, "reviews/check.html", context)
+
+
+@require_POST
+def start(request: HttpRequest, plan_id: int) -> HttpResponse:
+    officer = require_role(request.user, "officer")
+    actions.start_check(actor=officer, plan=plan_for(officer, plan_id))
+    return redirect("reviews:check", plan_id)
+
+
+@require_POST
+def mend(request: HttpRequest, plan_id: int) -> HttpResponse:
+    officer = require_role(request.user, "officer")
+    plan = plan_for(officer, plan_id)
+    form = MendForm(request.POST)
+    if not form.is_valid():
+        raise BadRequest
+    finished = Check.objects.filter(revision__plan=plan, repeats=None).exclude(finished_at=None)
+    check = get_object_or_404(finished, pk=form.cleaned_data["check"])
+    summary = Dossier(check).summary
+    if (position := form.cleaned_data["remedy"]) is not None:
+        remedy = item_at(summary.remedies, position)
+        plan = mending.apply_remedy(actor=officer, check=check, remedy=remedy)
+    elif (position := form.cleaned_data["block"]) is not None:
+        block = item_at(summary.blocks, position)
+        plan = mending.take_way_out(actor=officer, check=check, block=block)
+    return redirect("reviews:check", plan.pk)

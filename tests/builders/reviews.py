@@ -1,0 +1,43 @@
+"""Takes a plan through its check and review, by the real actions."""
+
+from cmweb.reviews import actions, judging
+from cmweb.reviews.checks import check_status
+from cmweb.reviews.clearance import clearance, start_clearance
+from cmweb.reviews.dossier import Dossier
+from tests.builders.jobs import run_jobs
+
+
+def checked(plan, officer=None):
+    """The status of a check that has just run, whether or not it passed."""
+    actions.start_check(actor=officer or plan.revision.author, plan=plan)
+    run_jobs()
+    return check_status(plan)
+
+
+def summary_of(status):
+    return Dossier(status.check).summary
+
+
+def submitted(plan, officer=None):
+    status = checked(plan, officer)
+    assert status.passed, summary_of(status).blocks if status.has_result else status.words
+    return actions.submit(actor=officer or plan.revision.author, plan=plan)
+
+
+def accept_all(submission, reviewer):
+    for position in judging.left_to_judge(reviewer, submission):
+        judging.accept(actor=reviewer, submission=submission, position=position)
+
+
+def signed(submission, *reviewers):
+    for reviewer in reviewers:
+        accept_all(submission, reviewer)
+        actions.sign(actor=reviewer, submission=submission, fingerprint=submission.fingerprint)
+    return submission
+
+
+def cleared(submission, actor):
+    """Repeats the check of a submission that is ready, if the ledger has grown since."""
+    start_clearance(actor=actor, submission=submission)
+    run_jobs()
+    return clearance(submission)
