@@ -38,8 +38,6 @@ from synth_engine.margins.policy import Policy
 def start_check(*, actor: User, plan: Plan) -> Check:
     require_member(actor, plan.series)
     _lock_for_checking(plan)
-    if questions := unanswered(plan.revision):
-        raise Refused(f"The plan is not ready to be checked. {questions[0].text}")
     status = check_status(plan)
     if status.check and status.running:
         return status.check
@@ -172,10 +170,8 @@ def _lock_for_checking(plan: Plan) -> None:
     plan.refresh_from_db(from_queryset=Plan.objects.select_for_update())
     if plan.locked:
         raise Refused("This plan has been submitted already.")
-    if plan.extract.deleted_at:
-        raise Refused("This plan’s extract has been deleted.")
-    if not plan.revision.policy.in_force:
-        raise Refused("This plan’s policy is no longer in force. Choose one in its settings.")
+    if questions := unanswered(plan.revision):
+        raise Refused(f"The plan is not ready. {questions[0].text}")
 
 
 def _log(actor: User, action: str, submission: Submission, **details: int) -> None:

@@ -1,6 +1,6 @@
 """What changed from one round to the next."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from cmweb.plans.draft import Draft
@@ -35,11 +35,7 @@ def since_last_round(submission: Submission, now: Dossier) -> Difference | None:
         *_values(earlier.run_settings, submission.run_settings),
         *_named("Variables", _variables(before), _variables(now)),
         *_named("Tables", before.outline.tables, now.outline.tables),
-        *_named(
-            "Impossible combinations",
-            dict.fromkeys(before.outline.impossible),
-            dict.fromkeys(now.outline.impossible),
-        ),
+        *_listed("Impossible combinations", before.outline.impossible, now.outline.impossible),
         *_drafts(earlier.revision.draft, submission.revision.draft),
     ]
     subjects = {finding.subject for finding in now.summary.findings}
@@ -73,13 +69,22 @@ def _named(things: str, before: Mapping[str, object], now: Mapping[str, object])
 
 def _drafts(before: Draft, now: Draft) -> Iterator[str]:
     """Changes that a reader of the published tables could not see."""
-    yield from _named(
-        "Totals known elsewhere",
-        {total.name: total for total in before.known},
-        {total.name: total for total in now.known},
-    )
-    yield from _named(
-        "Sensitive variables", dict.fromkeys(before.sensitive), dict.fromkeys(now.sensitive)
-    )
+    yield from _listed("Totals public elsewhere", public_totals(before), public_totals(now))
+    yield from _listed("Sensitive variables", before.recipe.sensitive, now.recipe.sensitive)
     if before.recipe != now.recipe:
         yield "The recipe was edited."
+
+
+def _listed(things: str, before: Iterable[str], now: Iterable[str]) -> Iterator[str]:
+    return _named(things, dict.fromkeys(before), dict.fromkeys(now))
+
+
+def public_totals(draft: Draft) -> list[str]:
+    return [
+        " × ".join(
+            f"every level of {name}" if level is None else f"{name} = {level or '(blank)'}"
+            for name, level in known.items()
+        )
+        or "the grand total"
+        for known in draft.known or ()
+    ]

@@ -54,7 +54,7 @@ def repeat_check(work: Work) -> None:
 def _begin(work: Work) -> tuple[Check, Prepared, History]:
     check = Check.objects.select_related("revision__plan__extract__series").get(pk=work.subject)
     work.progress("Recoding the records", 0)
-    ours = prepared(check.revision)
+    ours = prepared(check.revision, portion(work.progress, 0, 0.1))
     progress = portion(work.progress, 0.1, 0.2)
     return check, ours, history_of(check.extract, ours.recoded.records, progress)
 

@@ -16,7 +16,7 @@ from cmweb.reviews.dossier import Dossier
 from cmweb.reviews.heat import small_cells_map
 from cmweb.reviews.models import Submission
 from cmweb.reviews.permissions import independent_officers, is_independent, unseen_officers
-from cmweb.reviews.rounds import Difference, since_last_round
+from cmweb.reviews.rounds import Difference, public_totals, since_last_round
 from cmweb.reviews.views.common import Thread, item_at, officer_and_submission
 from cmweb.reviews.worksheets import Marks, marks_of
 from synth_engine.control.report import Finding
@@ -51,7 +51,8 @@ def page(request: HttpRequest, submission_id: int) -> HttpResponse:
     shown = Paginator(range(len(findings)), FINDINGS_ON_A_PAGE).get_page(request.GET.get("page"))
     context |= _standing(officer, submission) | {
         "summary": dossier.summary,
-        "draft": submission.revision.draft,
+        "sensitive": submission.revision.draft.recipe.sensitive,
+        "public_totals": public_totals(submission.revision.draft),
         "difference": difference,
         "page": shown,
         "judgements": [

@@ -1,0 +1,1 @@
+EXPECTED = {"ledger:series": {"officer", "reviewer"}}
