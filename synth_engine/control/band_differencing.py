@@ -1,0 +1,89 @@
+"""How the audited records differ from an earlier release of which only the bands are left."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from synth_engine.control.common import Shared, distance, project, shared_variables
+from synth_engine.control.differencing import Difference, beyond_chance, most_of, moved_levels
+from synth_engine.control.earlier import Aligned, Earlier
+from synth_engine.control.report import Relation
+from synth_engine.margins.bands import Counts
+from synth_engine.margins.records import Records, code_type
+from synth_engine.margins.tables import Margins, Table
+from synth_engine.margins.tally import tally
+from synth_engine.margins.variables import Axes, shape_of
+
+UNBOUNDED = 10**10
+
+
+class View:
+    """The audited records counted into the earlier tables, on the variables that both have."""
+
+    def __init__(self, records: Records, earlier: Earlier, shared: Sequence[Shared]) -> None:
+        self.shared = shared
+        variables = tuple(item.variable for item in shared)
+        kind = code_type(variables)
+        codes = [item.new.groups.astype(kind)[records.codes[item.new.axis]] for item in shared]
+        self.records = Records(variables, np.array(codes))
+        self.tables = project(_public_tables(earlier), shared, [item.old for item in shared])
+        self.counts = dict(zip(self.tables, tally(self.records, list(self.tables)), strict=True))
+        self.gaps = {
+            axes: distance(counts, counts, self.tables[axes])
+            for axes, counts in self.counts.items()
+        }
+        self.people = max(self.gaps.values())
+
+    def outside(self, axes: Axes) -> tuple[Counts, Counts]:
+        counts, table = self.counts[axes], self.tables[axes]
+        return np.maximum(counts - table.upper, 0), np.maximum(table.lower - counts, 0)
+
+    def people_by_level(self) -> list[Counts]:
+        """The fewest people who must differ, within each level of each variable."""
+        people = [np.zeros(item.variable.size, dtype=np.int64) for item in self.shared]
+        for axes in self.tables:
+            for cells in self.outside(axes):
+                for at, axis in enumerate(axes):
+                    in_level = np.moveaxis(cells, at, 0).reshape(cells.shape[at], -1).sum(axis=1)
+                    people[axis] = np.maximum(people[axis], in_level)
+        return people
+
+
+def compare_bands(records: Records, margins: Margins, earlier: Earlier) -> Difference:
+    """Bands give only the fewest people who can differ, and never show two extracts to be apart."""
+    shared = shared_variables(margins, earlier.margins)
+    if not shared:
+        return Difference(Relation.SEPARATE)
+    limit = max(margins.limit, earlier.margins.limit)
+    view = View(records, earlier, shared)
+    published = project(margins.tables, shared, [item.new for item in shared])
+    cells = {axes: np.add(*view.outside(axes)) > 0 for axes in view.tables if axes in published}
+    moved = moved_levels(shared, cells, view.people_by_level(), limit)
+    if view.people >= limit:
+        # A variable that was revised or pooled anew must not hide that the others differ for few.
+        steady = [item for at, item in enumerate(shared) if view.gaps.get((at,), 0) < limit]
+        closer = View(records, earlier, steady) if most_of(steady, shared) else view
+        telling = any(beyond_chance(counts, limit) for counts in closer.counts.values())
+        if closer.people >= limit or not telling:
+            return Difference(Relation.OVERLAPPING, moved=moved)
+        view = closer
+    if view.people:
+        return Difference(Relation.NEARLY_SAME)
+    variables = view.records.variables
+    bands = Margins(variables, tuple(view.tables.values()))
+    aligned = Aligned(earlier.name, bands, view.records, (), tuple(v.name for v in variables))
+    whole = {item.old.axis for item in view.shared if item.unchanged}
+    lost = [v.name for axis, v in enumerate(earlier.margins.variables) if axis not in whole]
+    return Difference(Relation.SAME, aligned, moved, lost)
+
+
+def _public_tables(earlier: Earlier) -> list[Table]:
+    """Its bands, and each total known elsewhere as a table that is open in every other cell."""
+    variables, tables = earlier.margins.variables, list(earlier.margins.tables)
+    for total in earlier.known:
+        axes, position = total.locate(variables)
+        shape = shape_of(variables, axes)
+        lower, upper = np.zeros(shape, dtype=np.int64), np.full(shape, UNBOUNDED)
+        lower[position] = upper[position] = total.count
+        tables.append(Table(axes, lower, upper))
+    return tables

@@ -1,0 +1,91 @@
+"""What the audit verified, in words. A check passes only if it ran to its end."""
+
+from collections.abc import Sequence
+
+from synth_engine.control.findings import counted
+from synth_engine.control.remedies import Plan
+from synth_engine.control.report import (
+    Block,
+    BlockKind,
+    Check,
+    Finding,
+    FindingKind,
+    Status,
+    VerdictCounts,
+)
+
+
+def checks(
+    plan: Plan,
+    totals: VerdictCounts,
+    blocks: Sequence[Block],
+    findings: Sequence[Finding],
+    sensitive: Sequence[str],
+    searched: bool,
+) -> tuple[Check, ...]:
+    margins, policy, ledger = plan.margins, plan.policy, plan.ledger
+
+    def status(blocking: Sequence[BlockKind], *found: FindingKind) -> Status:
+        if any(block.kind in blocking for block in blocks):
+            return Status.BLOCKED
+        kinds = {finding.kind for finding in findings}.intersection(found)
+        if kinds & {FindingKind.INCOMPLETE, FindingKind.UNDECIDED}:
+            return Status.INCOMPLETE
+        return Status.FINDINGS if kinds else Status.PASSED
+
+    used = [
+        counted(len(margins.tables), "table"),
+        counted(len(margins.impossible), "impossible combination"),
+        counted(len(plan.known), "total") + " known elsewhere",
+        counted(len(ledger.same), "earlier release") + " of these records",
+    ]
+    related = "; ".join(
+        f"{item.earlier}: {item.relation}{', going by its bands' if item.from_bands else ''}"
+        for item in ledger.comparisons
+    )
+    between = (BlockKind.DIFFERENCE, BlockKind.RECODING, BlockKind.RULE, BlockKind.LIMIT)
+    rows = [
+        (
+            "Bands",
+            Status.PASSED,
+            f"All {totals.cells:,} cells were counted again, and each lies in its band.",
+        ),
+        (
+            "Bounds",
+            status([BlockKind.EXPOSED], FindingKind.INCOMPLETE, FindingKind.INCIDENT),
+            f"Every cell was bounded from {', '.join(used[:-1])} and {used[-1]}. A small cell "
+            f"must keep at least {policy.audit_threshold} possible values.",
+        ),
+        (
+            "Witnesses",
+            Status.NOT_RUN
+            if not searched
+            else Status.BLOCKED
+            if totals.exposed
+            else status([], FindingKind.UNDECIDED, FindingKind.INCIDENT),
+            f"For {totals.witnessed:,} of {counted(totals.small, 'small cell')}, other records "
+            "were found that give the cell other values and the same publication.",
+        ),
+        (
+            "Labels",
+            status([BlockKind.RARE_LABEL], FindingKind.RARE_LABEL),
+            f"Every level was checked for at least {policy.level_floor:,} people.",
+        ),
+        (
+            "Group disclosure",
+            status([], FindingKind.GROUP) if sensitive else Status.NOT_RUN,
+            f"Groups were checked for {policy.group_share:.0%} in one level of "
+            f"{', '.join(sensitive)}."
+            if sensitive
+            else "No variable is marked sensitive.",
+        ),
+        (
+            "Earlier releases",
+            status(between, FindingKind.DIFFERENCE) if related else Status.NOT_RUN,
+            f"The records, recodings, rule and limit were compared. {related[:1].upper()}"
+            f"{related[1:]}."
+            if related
+            else "There is no earlier release to compare with.",
+        ),
+    ]
+    return tuple(Check(name=name, status=result, text=text) for name, result, text in rows)
