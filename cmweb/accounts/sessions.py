@@ -17,6 +17,8 @@ from cmweb.accounts.models import User
 BEGAN, SEEN, SECOND_FACTOR = "began_at", "seen_at", "second_factor_of"
 # Noting every request would make each page a write to the database.
 NOTE_EVERY_SECONDS = 60
+# A page left open asks for these by itself, which is no sign that anyone is there.
+POLLED = {"operations:job"}
 BEFORE_SECOND_FACTOR = {
     "account_logout",
     "account_reauthenticate",
@@ -34,18 +36,18 @@ class SessionGuard(MiddlewareMixin):
         if age > settings.SESSION_COOKIE_AGE or idle > settings.SESSION_IDLE_SECONDS:
             auth.logout(request)
             messages.info(request, "Your session has ended. Sign in again to go on.")
-        elif idle > NOTE_EVERY_SECONDS:
-            request.session[SEEN] = now
 
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
         user = request.user
-        if not isinstance(user, User) or not user.needs_second_factor:
+        if not isinstance(user, User) or not request.resolver_match:
             return None
+        name = request.resolver_match.view_name
+        if name not in POLLED and time.time() - request.session[SEEN] > NOTE_EVERY_SECONDS:
+            request.session[SEEN] = time.time()
         # It is the session that must have shown it: one begun with a password alone gains
         # nothing when a second factor is later set up from another browser.
-        if request.session.get(SECOND_FACTOR) == user.pk:
-            return None
-        if request.resolver_match and request.resolver_match.view_name in BEFORE_SECOND_FACTOR:
+        shown = request.session.get(SECOND_FACTOR) == user.pk
+        if shown or not user.needs_second_factor or name in BEFORE_SECOND_FACTOR:
             return None
         step = "mfa_reauthenticate" if is_mfa_enabled(user) else "mfa_activate_totp"
         return redirect_to_login(request.get_full_path(), step)

@@ -6,6 +6,7 @@ site-wide lock beside the action's own row locks, and two actions could then dea
 
 import hashlib
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -16,6 +17,8 @@ from django.db.models import QuerySet
 
 from cmweb.activity.models import Entry
 from cmweb.activity.triggers import missing_triggers
+
+logger = logging.getLogger(__name__)
 
 FORMAT = 1
 HASHED = ("number", "at", "actor_id", "actor", "action", "series_id", "subject", "details_json")
@@ -78,6 +81,7 @@ def extend_chain() -> None:
         for pk, *row in waiting.values_list("pk", *HASHED[1:]):
             head = head.followed_by([head.number + 1, *row])
             Entry.objects.filter(pk=pk).update(number=head.number, hash=head.hash)
+    logger.info("Activity log checkpoint", extra={"checkpoint": str(head)})
 
 
 def verify_chain(checkpoint: Checkpoint = START) -> Verdict:

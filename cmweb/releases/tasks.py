@@ -14,7 +14,7 @@ from cmweb.releases.grid import pack
 from cmweb.releases.models import Member, Package, PublishedTable, PublishedVariable, Summary
 from cmweb.reviews.signed import signed_margins
 from cmweb.reviews.states import require_allowed
-from cmweb.runs import outputs
+from cmweb.runs.outputs import copies_of, output_of
 from cmweb.ui.refusals import Refused
 from synth_engine.bundle.band_fit import gaps, scale_of
 from synth_engine.bundle.long_margins import count_tables
@@ -38,20 +38,19 @@ def build(work: Work) -> None:
     require_allowed(submission, "release")
     signed = signed_margins(submission)
     previous = submission.series.releases.filter(version=package.details.version - 1).first()
-    run = submission.run
-    copies = outputs.copies(run)
+    output, copies = output_of(submission.run), copies_of(submission.run)
     with storage.writing(package.stored_as) as new:
         written = write_release(
             new.file,
             signed,
             copies,
-            outputs.report(run),
+            output.report,
             package.details,
             signing_key(),
             formats=[Format(each) for each in package.formats],
             fill_bands=package.fill_bands,
             previous=signed_margins(previous.submission) if previous else None,
-            environment=outputs.environment(run),
+            environment=output.environment,
             progress=work.progress,
         )
         members = list(_members(package, new.file, written.files))
@@ -70,15 +69,15 @@ def build(work: Work) -> None:
 
 def _members(package: Package, built: IO[bytes], files: Mapping[str, File]) -> Iterator[Member]:
     archive = ZipFile(built)
-    for position, (name, file) in enumerate(files.items()):
+    for position, name in enumerate(sorted(files, key=lambda name: name != README)):
         start = b"" if name.endswith(NOT_PLAIN_TEXT) else archive.open(name).read(OPENING_BYTES)
         lines = start.decode("utf-8-sig", errors="ignore").replace("\0", "").splitlines()
         yield Member(
             package=package,
             position=position,
             name=name,
-            sha256=file.sha256,
-            size=file.size,
+            sha256=files[name].sha256,
+            size=files[name].size,
             opening="\n".join(lines[:OPENING_LINES]),
         )
 

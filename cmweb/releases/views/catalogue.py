@@ -79,8 +79,10 @@ def key_file(request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 def api_guide(request: HttpRequest) -> HttpResponse:
+    newest = Release.objects.visible_to(request.user).available().order_by("pk").last()
     context = {
         "site": request.build_absolute_uri("/").rstrip("/"),
+        "example": f"{newest.series.slug}/{newest.version}" if newest else "SERIES/1",
         "examples": EXAMPLES,
         "paths": api.get_openapi_schema()["paths"],
     }

@@ -1,4 +1,3 @@
 auth="Authorization: Bearer $CMWEB_TOKEN"
-curl -fsS -H "$auth" -o releases.json "{{ site }}/api/releases?limit=1"
-url=$(grep -o '"download_url": "[^"]*' releases.json | cut -d '"' -f 4)
-curl -fsS -H "$auth" -o release.zip "$url"
+curl -fsS -H "$auth" "{{ site }}/api/releases?latest=true"
+curl -fsS -H "$auth" -o release.zip "{{ site }}/api/releases/{{ example }}/download"
