@@ -7,9 +7,8 @@ from urllib.parse import urlsplit
 import environ
 import psutil
 
-from cmweb.accounts import settings as accounts
 from cmweb.accounts.settings import *  # noqa: F403
-from cmweb.accounts.settings import ACCOUNT_APPS, ACCOUNT_MIDDLEWARE
+from cmweb.accounts.settings import ACCOUNT_APPS, ACCOUNT_MIDDLEWARE, OIDC_ORIGINS
 from cmweb.home import bands_only, home, secret_key
 
 env = environ.Env()
@@ -22,6 +21,9 @@ HOME = home()
 DEMO = env.bool("CMWEB_DEMO", default=False)
 AGENCY = env("CMWEB_AGENCY", default="")
 SITE_URL = (env("CMWEB_SITE_URL", default="") or "http://127.0.0.1:8000").rstrip("/")
+SITE_HOST = urlsplit(SITE_URL).hostname
+if not SITE_HOST or urlsplit(SITE_URL).path:
+    raise SystemExit("CMWEB_SITE_URL must be an address with no path, as https://data.example.org")
 LANGUAGE_CODE = "en-gb"
 TIME_ZONE = env("CMWEB_TIME_ZONE", default="UTC")
 
@@ -158,7 +160,8 @@ SEAL_JOB_FAILURE = "cmweb.extracts.store.failures.seal_failure"
 # Security
 
 SECRET_KEY = secret_key()
-ALLOWED_HOSTS = [urlsplit(SITE_URL).hostname, "127.0.0.1", "localhost"]
+LOOPBACK = ["127.0.0.1", "localhost"]
+ALLOWED_HOSTS = [SITE_HOST, *LOOPBACK]
 CSRF_TRUSTED_ORIGINS = [SITE_URL]
 if SITE_URL.startswith("https://"):  # Then a proxy stands in front, and ends the TLS connection.
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -167,6 +170,8 @@ if SITE_URL.startswith("https://"):  # Then a proxy stands in front, and ends th
     SECURE_REDIRECT_EXEMPT = ["^health/"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+elif SITE_HOST in LOOPBACK:  # These four ask for TLS, and no request leaves the machine.
+    SILENCED_SYSTEM_CHECKS = [f"security.W{number}" for number in ("004", "008", "012", "016")]
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'none'"],
@@ -174,9 +179,13 @@ CONTENT_SECURITY_POLICY = {
         "connect-src": ["'self'"],
         "img-src": ["'self'", "data:"],
         # Plotly adds style sheets of its own, known by their hashes, and sets style attributes.
-        "style-src": ["'self'", "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"],
+        "style-src": [
+            "'self'",
+            "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='",
+            "'sha256-+T/hjl2XrgJTzSRmeB5fsPRFBPiVBrjXputZE8EKXwg='",
+        ],
         "style-src-attr": ["'unsafe-inline'"],
-        "form-action": ["'self'", *getattr(accounts, "OIDC_ORIGINS", [])],
+        "form-action": ["'self'", *OIDC_ORIGINS],
         "frame-ancestors": ["'none'"],
         "base-uri": ["'none'"],
     }
@@ -187,7 +196,7 @@ CONTENT_SECURITY_POLICY = {
 SENDS_MAIL = bool(env("CMWEB_EMAIL_URL", default=""))
 vars().update(env.email_url_config(env("CMWEB_EMAIL_URL", default="") or "dummymail://"))
 EMAIL_TIMEOUT = 10
-DEFAULT_FROM_EMAIL = env("CMWEB_EMAIL_FROM", default="") or f"cmweb@{urlsplit(SITE_URL).hostname}"
+DEFAULT_FROM_EMAIL = env("CMWEB_EMAIL_FROM", default="") or f"cmweb@{SITE_HOST}"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

@@ -81,7 +81,10 @@ class Visitor(requests.Session):
         self.headers["Cookie"] = f"sessionid={session}; csrftoken={token}"
         self.headers["X-CSRFToken"], self.headers["Origin"] = token, origin
         if origin.startswith("https"):
-            self.headers["X-Forwarded-Proto"], self.headers["X-Forwarded-For"] = "https", "127.0.0.1"
+            self.headers["X-Forwarded-Proto"], self.headers["X-Forwarded-For"] = (
+                "https",
+                "127.0.0.1",
+            )
 
     def request(self, method, path, **options):
         options |= {"allow_redirects": False, "timeout": 120}
