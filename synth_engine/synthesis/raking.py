@@ -58,9 +58,6 @@ def rake(
     dropped, extra = order[copies == 0], np.repeat(order, np.maximum(copies - 1, 0))
     pairs = min(len(dropped), len(extra))
     codes[:, dropped[:pairs]] = codes[:, rng.permutation(extra)[:pairs]]
-        print(
-            "   raked", len(worst), pairs, misfit.mean().round(3), misfit.max().round(2), end="\n"
-        )
     return change
 
 
