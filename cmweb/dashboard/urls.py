@@ -1,16 +1,11 @@
-from django.shortcuts import render
 from django.urls import path
 
+from cmweb.dashboard import views
+
 app_name = "dashboard"
-
-
-def blank(request, **kwargs):  # type: ignore  # noqa
-    return render(request, "base.html")
-
-
 urlpatterns = [
-    path("", blank, name="home"),
-    path("series/", blank, name="series-list"),
-    path("series/<slug:slug>/", blank, name="series"),
-    path("plans/<int:plan_id>/", blank, name="plan"),
+    path("", views.home, name="home"),
+    path("series/", views.series_list, name="series-list"),
+    path("series/<slug:slug>/", views.series, name="series"),
+    path("plans/<int:plan_id>/", views.plan, name="plan"),
 ]

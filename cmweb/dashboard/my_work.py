@@ -1,0 +1,102 @@
+"""What an officer has to do, across their series."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Exists, OuterRef, Prefetch, QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from cmweb.accounts.models import User
+from cmweb.extracts.models import Extract, Series, Stage
+from cmweb.jobs.models import ACTIVE, Job
+from cmweb.plans.models import Plan
+from cmweb.reviews.models import State, Submission
+from cmweb.reviews.permissions import is_independent, submissions
+from cmweb.reviews.waiting import Waiting, waiting_for
+
+MOST_LISTED = 10
+FAILURES_SHOWN_FOR = timedelta(days=14)
+EXPIRY_NOTICE = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Failure:
+    job: Job
+    series: Series
+
+
+def waiting(user: User) -> list[Waiting]:
+    """Longest wait first."""
+    mine = submissions().filter(plan__extract__series__officers=user)
+    to_run = mine.filter(state=State.SIGNED).exclude(run__job__state__in=ACTIVE)
+    to_approve = [each for each in mine.filter(state=State.READY) if is_independent(user, each)]
+    uploads = _extracts(user).filter(uploaded_by=user, stage=Stage.UNCONFIRMED)
+    items = [
+        *waiting_for(user),
+        *(_at_result(each, "Start the run of") for each in to_run),
+        *(_at_result(each, "Check and approve the result of") for each in to_approve),
+        *(
+            Waiting("Confirm an upload", each.series, each.get_absolute_url(), each.uploaded_at)
+            for each in uploads
+        ),
+    ]
+    return sorted(items, key=lambda item: item.since)
+
+
+def drafts(user: User) -> QuerySet[Plan]:
+    return _edited_by(user).filter(locked=False, extract__deleted_at=None)[:MOST_LISTED]
+
+
+def with_others(user: User) -> QuerySet[Plan]:
+    """The officer's own plans that have been submitted and are not yet released."""
+    under_way = [State.IN_REVIEW, State.SIGNED, State.READY]
+    return _edited_by(user).filter(submissions__state__in=under_way)[:MOST_LISTED]
+
+
+def failed_jobs(user: User) -> list[Failure]:
+    """Recent failures, but for those whose work has been started afresh."""
+    series = user.series.in_bulk()
+    later = Job.objects.filter(
+        pk__gt=OuterRef("pk"), task=OuterRef("task"), extract_id=OuterRef("extract_id")
+    )
+    failed = Job.objects.filter(
+        ~Exists(later),
+        state=Job.State.FAILED,
+        series_id__in=series,
+        finished_at__gt=timezone.now() - FAILURES_SHOWN_FOR,
+    )
+    gone = Job.objects.exclude(extract_id=None).exclude(extract_id__in=_extracts(user).values("pk"))
+    failed = failed.exclude(pk__in=gone.values("pk")).order_by("-finished_at")[:MOST_LISTED]
+    return [Failure(job, series[job.series_id]) for job in failed]
+
+
+def expiring(user: User) -> QuerySet[Extract]:
+    soon = timezone.localdate() + EXPIRY_NOTICE
+    return _extracts(user).filter(stage=Stage.READY, expires_on__lte=soon).order_by("expires_on")
+
+
+def with_latest_round(plans: QuerySet[Plan]) -> QuerySet[Plan]:
+    """Gives each plan `latest`: a list of its last submission, or an empty one."""
+    latest = Submission.objects.order_by("-round")[:1]
+    return plans.select_related("extract__series", "current__author").prefetch_related(
+        Prefetch("submissions", latest, to_attr="latest")
+    )
+
+
+def _edited_by(user: User) -> QuerySet[Plan]:
+    plans = Plan.objects.filter(editors=user, extract__series__officers=user)
+    return with_latest_round(plans).order_by("-current__made_at")
+
+
+def _extracts(user: User) -> QuerySet[Extract]:
+    return Extract.objects.filter(series__officers=user, deleted_at=None).select_related("series")
+
+
+def _at_result(submission: Submission, task: str) -> Waiting:
+    return Waiting(
+        f"{task} plan {submission.plan.number}",
+        submission.series,
+        reverse("runs:result", args=[submission.pk]),
+        submission.state_since,
+    )

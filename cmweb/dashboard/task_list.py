@@ -1,0 +1,131 @@
+"""A plan's way from its extract to a release, and the one thing to do next."""
+
+from dataclasses import dataclass
+
+from django.urls import reverse
+
+from cmweb.accounts.models import User
+from cmweb.plans.models import Plan
+from cmweb.plans.steps import Step, steps, unanswered
+from cmweb.reviews.checks import check_status
+from cmweb.reviews.models import State, Submission
+from cmweb.reviews.permissions import is_independent
+
+NOT_YET = "Cannot start yet"
+RUN_DONE = (State.READY, State.RELEASED, State.WITHDRAWN)
+
+
+@dataclass(frozen=True)
+class Next:
+    """Without `button`, it is not this person's turn."""
+
+    text: str
+    button: str = ""
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class TaskList:
+    stages: list[tuple[str, list[Step]]]
+    next: Next
+
+
+def task_list(user: User, plan: Plan, rounds: list[Submission]) -> TaskList:
+    """`rounds` starts with the latest."""
+    live = rounds[0] if plan.locked else None
+    extract = plan.extract
+    upload = Step(
+        str(extract),
+        extract.get_absolute_url(),
+        extract.get_stage_display(),
+        extract.tone,
+        "The confidential file that this plan starts from",
+    )
+    stages = [
+        ("Prepare", [upload, *steps(plan)]),
+        ("Sign off", [_check(plan, live), _review(live)]),
+        ("Release", [_run(live), _approval(live)]),
+    ]
+    return TaskList(stages, _next_for(user, live) if live else _next_in_draft(plan, rounds))
+
+
+def _check(plan: Plan, live: Submission | None) -> Step:
+    title, hint = "Check and submit", "Audits the banded tables, together with earlier releases"
+    url = "" if plan.extract.deleted_at else reverse("reviews:check", args=[plan.pk])
+    if live:
+        return Step(title, url, "Submitted", "good", hint)
+    if not url or unanswered(plan.revision):
+        return Step(title, "", NOT_YET, "", hint)
+    status = check_status(plan)
+    return Step(title, url, status.words, status.tone, hint)
+
+
+def _review(live: Submission | None) -> Step:
+    title, hint = "Review", "An officer who had no hand in the plan signs its tables"
+    if not live:
+        return Step(title, "", NOT_YET, "", hint)
+    if live.state in (State.IN_REVIEW, State.REJECTED):
+        return Step(title, live.get_absolute_url(), live.get_state_display(), live.tone, hint)
+    return Step(title, live.get_absolute_url(), "Signed", "good", hint)
+
+
+def _run(live: Submission | None) -> Step:
+    title, hint = "Result", "Draws records from the signed tables, and compares them with the truth"
+    if not live or live.state not in (State.SIGNED, *RUN_DONE):
+        return Step(title, "", NOT_YET, "", hint)
+    url = reverse("runs:result", args=[live.pk])
+    if live.state in RUN_DONE:
+        return Step(title, url, "Done", "good", hint)
+    if not hasattr(live, "run"):
+        return Step(title, url, "To do", "wait", hint)
+    job = live.run.job
+    return Step(title, url, job.get_state_display(), "busy" if job.active else "bad", hint)
+
+
+def _approval(live: Submission | None) -> Step:
+    title, hint = "Approve", "Publishes the files as the series’ next version"
+    if not live or live.state not in RUN_DONE:
+        return Step(title, "", NOT_YET, "", hint)
+    if live.state == State.READY:
+        return Step(title, reverse("releases:approve", args=[live.pk]), "To do", "wait", hint)
+    return Step(title, live.release.get_absolute_url(), live.get_state_display(), live.tone, hint)
+
+
+def _next_in_draft(plan: Plan, rounds: list[Submission]) -> Next:
+    if plan.extract.deleted_at:
+        return Next("The extract has been deleted, so this plan can go no further.")
+    if questions := unanswered(plan.revision):
+        return Next(" ".join(question.text for question in questions), "Continue", questions[0].url)
+    if rounds and rounds[0].revision_id == plan.current_id:
+        last = rounds[0]
+        if last.state == State.RETURNED:
+            return Next(f"{last} was returned.", "Read the reasons", last.get_absolute_url())
+        if last.state == State.DECLINED:
+            url = reverse("runs:result", args=[last.pk])
+            return Next("The result was declined.", "Read the reason", url)
+    return Next(
+        "Change what you need below, then check the tables and submit them.",
+        "Check the tables",
+        reverse("reviews:check", args=[plan.pk]),
+    )
+
+
+def _next_for(user: User, live: Submission) -> Next:
+    result = reverse("runs:result", args=[live.pk])
+    match live.state:
+        case State.IN_REVIEW:
+            if is_independent(user, live) and not live.signatures.filter(signer=user).exists():
+                url = live.get_absolute_url()
+                return Next("The tables wait for your review.", "Review the tables", url)
+            return Next("The tables wait for another officer’s review.")
+        case State.SIGNED:
+            return Next("The tables are signed, so records can be drawn.", "Go to the run", result)
+        case State.READY:
+            if is_independent(user, live):
+                return Next("The records wait for your approval.", "See the result", result)
+            return Next("The records wait for another officer’s approval.")
+        case State.REJECTED:
+            return Next("The plan was rejected. That is final: start a new plan.")
+    release = live.release
+    words = f"Version {release.version} was {live.get_state_display().lower()}."
+    return Next(words, "See its page", release.get_absolute_url())
