@@ -63,7 +63,7 @@ def band_fit(
     for table, drawn, wider in zip(margins.tables, counts, slack or repeat(0), strict=False):
         gap = gaps(table, drawn, scale)
         gap -= np.clip(gap, -wider, wider)
-        inside += np.count_nonzero(gap == 0)
+        inside += int(np.count_nonzero(gap == 0))
         furthest.append(float(abs(gap).max()))
         # A small sample is noisier, but a large one is held to no more than the tables' own size.
         between = np.maximum(drawn / scale - gap / 2, 1)
@@ -72,7 +72,7 @@ def band_fit(
     return BandFit(
         rows=rows,
         cells=sum(drawn.size for drawn in counts),
-        inside=int(inside),
+        inside=inside,
         worst_gap=max(furthest),
         worst_table=title_of(margins.variables, worst.axes),
         misfit=round(fmean(misfits), 4),

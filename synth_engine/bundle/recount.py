@@ -46,7 +46,7 @@ def _blocks(source: IO[bytes], variables: tuple[Variable, ...]) -> Iterator[Reco
                 include_columns=names, column_types=dict.fromkeys(names, pa.string())
             ),
         ):
-            codes = np.empty((len(variables), len(batch)), dtype=code_type(variables))
+            codes: np.ndarray = np.empty((len(variables), len(batch)), code_type(variables))
             for axis, variable in enumerate(variables):
                 positions = pc.index_in(batch.column(axis), levels[axis])
                 if positions.null_count:

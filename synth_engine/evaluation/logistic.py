@@ -68,4 +68,4 @@ def _informative(design: Floats, events: Counts, people: Counts) -> NDArray[np.b
 def _confounded(design: Floats) -> NDArray[np.bool_]:
     """The coefficients that can change without changing any fitted value."""
     values, vectors = np.linalg.eigh(design.T @ design)
-    return (abs(vectors[:, values < 1e-6]) > 1e-6).any(axis=1)
+    return abs(vectors[:, values < 1e-6]).sum(axis=1) > 1e-6

@@ -1,0 +1,141 @@
+"""The pages that set a run beside the truth. All of them are confidential."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from cmweb.accounts.models import User
+from cmweb.extracts.store.vault import Destroyed
+from cmweb.plans.actions import copy_plan
+from cmweb.runs import actions, charts
+from cmweb.runs.answers import Answer, Answers
+from cmweb.runs.forms import NextPlanForm, OutcomeForm, RegressionForm, RiskForm
+from cmweb.runs.grids import grids
+from cmweb.runs.models import Kind, Run
+from cmweb.runs.outputs import output_of
+from cmweb.runs.views import opened, show, table_link
+from cmweb.ui.refusals import Refused
+from synth_engine.evaluation.scores import TableScore
+from synth_engine.margins.variables import axes_of
+
+MOST_EARLIER = 20
+
+
+def tables(request: HttpRequest, submission_id: int) -> HttpResponse:
+    _, run = _finished(request, submission_id)
+    context = _latest(request, run, Kind.TABLES)
+    if answer := context.get("answer"):
+        rows = sorted(_rows(run, answer)[: len(answer.kept)], key=lambda row: -row[1].s_pmse)
+        context["page"] = Paginator(rows, 50).get_page(request.GET.get("page"))
+    return show(request, "tables", run.submission, **context)
+
+
+def table(request: HttpRequest, submission_id: int, position: int) -> HttpResponse:
+    user, run = _finished(request, submission_id)
+    answer = _latest(request, run, Kind.TABLES).get("answer")
+    if not answer or position >= len(answer.tables):
+        raise Http404
+    output, score = output_of(run), answer.tables[position]
+    variables = [output.variables[axis] for axis in axes_of(output.variables, score.variables)]
+    counts = actions.reveal_counts(actor=user, run=run, position=position)
+    scale, page = output.report.settings.scale, request.GET.get("page")
+    kept = position < len(answer.kept)
+    return show(
+        request,
+        "table",
+        run.submission,
+        section="tables" if kept else "not-kept",
+        score=score,
+        kept=kept,
+        scale=scale,
+        grids=None if counts is None else grids(variables, counts, scale, page),
+    )
+
+
+def not_kept(request: HttpRequest, submission_id: int) -> HttpResponse:
+    user, run = _finished(request, submission_id)
+    context = _latest(request, run, Kind.TABLES)
+    if answer := context.get("answer"):
+        form = NextPlanForm(_posted(request), range(len(answer.kept), len(answer.tables)))
+        if form.is_valid():
+            added = [answer.tables[position].variables for position in form.cleaned_data["tables"]]
+            plan = copy_plan(actor=user, plan=run.submission.plan, add_tables=added)
+            return redirect("plans:margins", plan.pk)
+        context |= {"form": form, "rows": _rows(run, answer)[len(answer.kept) :]}
+    return show(request, "not-kept", run.submission, **context)
+
+
+def regression(request: HttpRequest, submission_id: int) -> HttpResponse:
+    user, run = _finished(request, submission_id)
+    variables = output_of(run).variables
+    choice = OutcomeForm(request.GET if "outcome" in request.GET else None, variables)
+    if not choice.is_valid():
+        context = _latest(request, run, Kind.REGRESSION)
+        if answer := context.get("answer"):
+            context["forest"] = charts.forest(answer.regression)
+            context["problems"] = [term for term in answer.regression.terms if term.problem]
+        return show(request, "regression", run.submission, form=choice, **context)
+    form = RegressionForm(_posted(request), variables, choice.cleaned_data["outcome"])
+    if form.is_valid():
+        actions.compare(actor=user, run=run, kind=Kind.REGRESSION, question=form.question())
+        return redirect("runs:regression", submission_id)
+    return show(request, "predictors", run.submission, section="regression", form=form)
+
+
+def risk(request: HttpRequest, submission_id: int) -> HttpResponse:
+    user, run = _finished(request, submission_id)
+    form = RiskForm(_posted(request), output_of(run).variables)
+    if form.is_valid():
+        actions.compare(actor=user, run=run, kind=Kind.RISK, question=form.question())
+        return redirect("runs:risk", submission_id)
+    return show(request, "risk", run.submission, form=form, **_latest(request, run, Kind.RISK))
+
+
+def variants(request: HttpRequest, submission_id: int) -> HttpResponse:
+    user, run = _finished(request, submission_id)
+    if request.method == "POST":
+        actions.compare(actor=user, run=run, kind=Kind.VARIANTS)
+        return redirect("runs:variants", submission_id)
+    context = _latest(request, run, Kind.VARIANTS)
+    if answer := context.get("answer"):
+        context["bars"] = charts.variant_bars(answer.variants)
+    return show(request, "variants", run.submission, **context)
+
+
+def _finished(request: HttpRequest, submission_id: int) -> tuple[User, Run]:
+    user, submission = opened(request, submission_id)
+    run = getattr(submission, "run", None)
+    if not run or not run.finished:
+        raise Refused("This submission has no finished run, so there is nothing to compare yet.")
+    if submission.extract.deleted_at:
+        raise Destroyed
+    return user, run
+
+
+def _latest(request: HttpRequest, run: Run, kind: Kind) -> dict[str, Any]:
+    """The newest comparison of a kind, or the earlier one that the query names."""
+    answers = Answers(run)
+    recent = list(
+        run.comparisons.filter(kind=kind).select_related("job", "asked_by")[:MOST_EARLIER]
+    )
+    if not recent:
+        return {}
+    shown = next((one for one in recent if str(one.pk) == request.GET.get("show")), recent[0])
+    questions = {one: answers.question(one) for one in recent if one.sealed_question}
+    return {
+        "comparison": shown,
+        "question": questions.pop(shown, None),
+        "answer": answers.get(shown) if shown.answered else None,
+        "others": list(questions.items()),
+    }
+
+
+def _rows(run: Run, answer: Answer) -> list[tuple[int, TableScore, str]]:
+    link = table_link(run.submission)
+    return [(position, score, link(position)) for position, score in enumerate(answer.tables)]
+
+
+def _posted(request: HttpRequest) -> Any:
+    return request.POST if request.method == "POST" else None

@@ -1,0 +1,13 @@
+PAGES = [
+    "result",
+    "start",
+    "decline",
+    "tables",
+    "table",
+    "not-kept",
+    "regression",
+    "risk",
+    "variants",
+]
+
+EXPECTED = {f"runs:{page}": {"officer", "reviewer"} for page in PAGES}

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from django.core.exceptions import PermissionDenied
+
+from cmweb.activity.models import Entry
+from cmweb.extracts.actions import delete_extract
+from cmweb.extracts.store.vault import Vault
+from cmweb.jobs import runner
+from cmweb.jobs.models import Job
+from cmweb.jobs.queueing import cancel
+from cmweb.reviews.actions import recall
+from cmweb.reviews.signed import signed_margins
+from cmweb.runs.actions import decline, queue_run
+from cmweb.runs.models import Run
+from cmweb.runs.outputs import copies_of, output_of
+from cmweb.stores.base import Damaged
+from cmweb.ui.refusals import Refused
+from synth_engine.margins.document import load_margins
+from synth_engine.synthesis import pipeline
+from tests.builders import runs
+from tests.builders.jobs import run_jobs
+from tests.builders.stores import stored_path, tamper
+
+
+def test_a_run_needs_the_signed_margins_alone(submission, officer, monkeypatch):
+    run = queue_run(actor=officer, submission=submission)
+    assert run.job.queue == "synthesis"
+    with monkeypatch.context() as without_the_store:
+        without_the_store.setattr(Vault, "__init__", lambda *_: pytest.fail("opened the store"))
+        runner.run(run.job.pk)
+    run.refresh_from_db()
+    (expected,) = pipeline.synthesise(load_margins(signed_margins(submission))).copies
+    np.testing.assert_array_equal(copies_of(run)[0].codes, expected.codes)
+    assert run.submission.state == "ready"
+    assert [job.queue for job in run_jobs()] == ["extracts"]
+
+
+def test_altered_margins_are_not_run(own_stores, submission, officer):
+    tamper(stored_path(f"margins/{submission.fingerprint}.json", submission.fingerprint))
+    queue_run(actor=officer, submission=submission)
+    assert [job.state for job in run_jobs()] == ["failed"]
+    submission.refresh_from_db()
+    assert submission.state == "signed"
+
+
+def test_altered_records_are_not_read(own_stores, run):
+    tamper(stored_path(f"runs/{run.pk}/copy", output_of(run).hashes[0]))
+    with pytest.raises(Damaged):
+        copies_of(run)
+
+
+def test_a_run_cancelled_midway_leaves_no_result_and_can_be_queued_again(
+    submission, officer, outsider, as_user, url, monkeypatch
+):
+    with pytest.raises(PermissionDenied):
+        queue_run(actor=outsider, submission=submission)
+    client = as_user(officer)
+    assert "Start the run" in client.get(url("result")).text
+    assert client.get(url("start")).status_code == 405
+    assert client.get(url("risk")).status_code == 409
+    client.post(url("start"))
+    client.post(url("start"))
+    job, synthesise = Job.objects.get(queue="synthesis"), pipeline.synthesise
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "synthesise", lambda *a, **k: (synthesise(*a, **k), cancel(job))[0])
+        run_jobs()
+    assert not Run.objects.get().finished
+    assert "Try again" in client.get(url("result")).text
+    assert runs.ready(submission).job == job
+    assert Entry.objects.filter(action="run.queued").count() == 2
+    with pytest.raises(Refused, match="has been run"):
+        queue_run(actor=officer, submission=submission)
+
+
+def test_a_submission_recalled_in_the_queue_is_not_run(submission, officer, as_user, url):
+    queue_run(actor=officer, submission=submission)
+    recall(actor=officer, submission=submission)
+    assert "was recalled" in run_jobs()[0].failure
+    assert not Run.objects.get().finished
+    assert "Only a signed submission" in as_user(officer).get(url("result")).text
+
+
+def test_declining_needs_a_reason_seals_it_and_frees_the_plan(run, reviewer, as_user, url):
+    client = as_user(reviewer)
+    assert "Say why" in client.post(url("decline"), {"reason": " "}).text
+    page = client.post(url("decline"), {"reason": "Pay <b>is lost"}, follow=True).text
+    assert "Pay &lt;b&gt;is lost" in page
+    assert "Go to approval" not in page
+    run = Run.objects.get()
+    assert (run.submission.state, run.submission.plan.locked) == ("declined", False)
+    assert b"is lost" not in bytes(run.sealed_decline_reason)
+    assert "is lost" not in str([entry.details for entry in Entry.objects.all()])
+    with pytest.raises(Refused):
+        decline(actor=reviewer, submission=run.submission, reason="Again")
+
+
+def test_without_its_extract_a_run_keeps_its_public_fit_only(run, officer, as_user, url):
+    delete_extract(actor=officer, extract=run.submission.extract)
+    client = as_user(officer)
+    page = client.get(url("result")).text
+    assert "lie inside the bands" in page
+    assert "S_pMSE" not in page
+    assert client.get(url("tables")).status_code == 409
+    assert client.post(url("variants")).status_code == 409
+    assert "declined this run" in client.post(url("decline"), follow=True).text
