@@ -1,20 +1,25 @@
 """How the audited records differ from an earlier release of which only the bands are left."""
 
 from collections.abc import Sequence
+from math import pi
 
 import numpy as np
 
+from synth_engine.control.coarsening import coarsen
 from synth_engine.control.common import Shared, distance, project, shared_variables
 from synth_engine.control.differencing import Difference, beyond_chance, most_of, moved_levels
 from synth_engine.control.earlier import Aligned, Earlier
 from synth_engine.control.report import Relation
 from synth_engine.margins.bands import Counts
+from synth_engine.margins.policy import Policy
 from synth_engine.margins.records import Records, code_type
 from synth_engine.margins.tables import Margins, Table
 from synth_engine.margins.tally import tally
 from synth_engine.margins.variables import Axes, shape_of
 
 UNBOUNDED = 10**10
+# Log odds against chance at which records are taken for those of a release in another series.
+RESEMBLANCE = 8.0
 
 
 class View:
@@ -59,14 +64,9 @@ def compare_bands(records: Records, margins: Margins, earlier: Earlier) -> Diffe
     published = project(margins.tables, shared, [item.new for item in shared])
     cells = {axes: np.add(*view.outside(axes)) > 0 for axes in view.tables if axes in published}
     moved = moved_levels(shared, cells, view.people_by_level(), limit)
+    view = _closest(view, records, earlier, limit)
     if view.people >= limit:
-        # A variable that was revised or pooled anew must not hide that the others differ for few.
-        steady = [item for at, item in enumerate(shared) if view.gaps.get((at,), 0) < limit]
-        closer = View(records, earlier, steady) if most_of(steady, shared) else view
-        telling = any(beyond_chance(counts, limit) for counts in closer.counts.values())
-        if closer.people >= limit or not telling:
-            return Difference(Relation.OVERLAPPING, moved=moved)
-        view = closer
+        return Difference(Relation.OVERLAPPING, moved=moved)
     if view.people:
         return Difference(Relation.NEARLY_SAME)
     variables = view.records.variables
@@ -75,6 +75,38 @@ def compare_bands(records: Records, margins: Margins, earlier: Earlier) -> Diffe
     whole = {item.old.axis for item in view.shared if item.unchanged}
     lost = [v.name for axis, v in enumerate(earlier.margins.variables) if axis not in whole]
     return Difference(Relation.SAME, aligned, moved, lost)
+
+
+def resembles(records: Records, margins: Margins) -> bool:
+    """Whether the records fit published bands, but for a few people, too well for chance."""
+    own = coarsen(records, [], Policy(limit=margins.limit))
+    shared = shared_variables(own, margins)
+    if not shared:
+        return False
+    earlier = Earlier("", margins)
+    view = _closest(View(records, earlier, shared), records, earlier, margins.limit)
+
+    def surprise(counts: Counts) -> float:
+        """The log odds against another sample's counts all falling this near."""
+        free = np.sort(counts.ravel())[: -1 if counts.ndim else None]
+        return float(
+            np.log(np.maximum(np.sqrt(2 * pi * free) / (margins.limit + view.people), 1)).sum()
+        )
+
+    apart = sum(surprise(counts) for counts in view.counts.values() if counts.ndim < 2)
+    return (
+        view.people < margins.limit
+        and max(apart, *map(surprise, view.counts.values())) >= RESEMBLANCE
+    )
+
+
+def _closest(view: View, records: Records, earlier: Earlier, limit: int) -> View:
+    """A variable that was revised or pooled anew must not hide that the others differ for few."""
+    steady = [item for at, item in enumerate(view.shared) if view.gaps.get((at,), 0) < limit]
+    if view.people < limit or not most_of(steady, view.shared):
+        return view
+    closer = View(records, earlier, steady)
+    return closer if any(beyond_chance(c, limit) for c in closer.counts.values()) else view
 
 
 def _public_tables(earlier: Earlier) -> list[Table]:
