@@ -63,6 +63,8 @@ ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "30/m/ip,5/15m/key"}
 MFA_ADAPTER = "cmweb.accounts.adapters.SecondFactorAdapter"
 MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]
 MFA_TOTP_TOLERANCE = 1
+# That check guards against a sign-up under the address of another, and there is no sign-up.
+MFA_ALLOW_UNVERIFIED_EMAIL = True
 # Named here because the app that holds the keys comes after this one.
 SECOND_FACTOR_KEY = "cmweb.extracts.store.keys.installation_secret"
 

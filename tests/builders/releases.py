@@ -1,5 +1,5 @@
 from cmweb.releases import actions
-from tests.builders import reviews
+from tests.builders import plans, reviews, runs
 from tests.builders.jobs import run_jobs
 
 
@@ -20,3 +20,10 @@ def released(submission, approver, *, tier="signed-in", named=(), **choices):
     return actions.approve(
         actor=approver, submission=submission, sha256=package.sha256, tier=tier, named=named
     )
+
+
+def ready(officer, reviewer, extract, **plan):
+    """A submission whose run waits for approval. `plan` holds arguments of `plans.plan`."""
+    submission = reviews.signed(reviews.submitted(plans.plan(officer, extract, **plan)), reviewer)
+    runs.ready(submission)
+    return submission
