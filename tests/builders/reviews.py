@@ -1,6 +1,7 @@
 """Takes a plan through its check and review, by the real actions."""
 
-from cmweb.reviews import actions, judging
+from cmweb.ledger import entries
+from cmweb.reviews import actions, judging, states
 from cmweb.reviews.checks import check_status
 from cmweb.reviews.clearance import clearance, start_clearance
 from cmweb.reviews.dossier import Dossier
@@ -41,3 +42,17 @@ def cleared(submission, actor):
     start_clearance(actor=actor, submission=submission)
     run_jobs()
     return clearance(submission)
+
+
+def ready_without_a_run(plan, reviewer):
+    submission = signed(submitted(plan), reviewer)
+    states.move(submission=submission, event="finish_run", actor=None)
+    return submission
+
+
+def entered(plan, reviewer):
+    """Puts a plan's tables in the ledger, with no run and no zip."""
+    submission = ready_without_a_run(plan, reviewer)
+    version = entries.of_series(plan.series).count() + 1
+    actions.release(actor=reviewer, submission=submission, version=version)
+    return submission

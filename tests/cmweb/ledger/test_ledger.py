@@ -1,0 +1,159 @@
+"""A second release must not undo the first."""
+
+import pytest
+from django.core.exceptions import PermissionDenied
+from django.urls import reverse
+
+from cmweb.extracts.actions import delete_extract
+from cmweb.ledger import holds
+from cmweb.ledger.models import Entry, Hold, Incident
+from cmweb.plans import actions as editing
+from cmweb.reviews import actions, states
+from cmweb.reviews.checks import Outcome, check_status
+from cmweb.reviews.clearance import clearance
+from cmweb.reviews.waiting import waiting_for
+from cmweb.ui.refusals import Refused
+from tests.builders import plans, reviews, samples
+
+
+@pytest.fixture
+def first(officer, reviewer, series):
+    return reviews.entered(samples.plan_on(officer, series), reviewer)
+
+
+def blocks(plan):
+    return {block.kind for block in reviews.summary_of(reviews.checked(plan)).blocks}
+
+
+def test_limits_must_nest_even_with_a_withdrawn_version(first, officer, administrator):
+    states.move(submission=first, event="withdraw", actor=officer)
+    assert Entry.objects.get().withdrawn_at
+
+    def under(**rules):
+        return plans.plan(officer, first.extract, policy=samples.policy(administrator, **rules))
+
+    assert "limit" in blocks(under(limit=7))
+    assert "rule" in blocks(under(rule="bands-with-zeros"))
+    assert blocks(under(limit=20)) == set()
+
+
+def test_other_people_are_free_of_the_earlier_limit(first, officer, series, administrator):
+    rows = [[f"New {row[0]}", *row[1:]] for row in samples.people(2000, seed=5)]
+    policy = samples.policy(administrator, limit=7)
+    assert blocks(samples.plan_on(officer, series, rows, policy=policy)) == set()
+
+
+def test_tables_that_are_safe_apart_are_audited_together(officer, reviewer, series):
+    """With the coasts merged in one release and not in the other, each hides what both show."""
+    rows = samples.with_exposed_cells()
+    plan = samples.plan_on(officer, series, rows)
+    editing.merge_levels(actor=officer, plan=plan, variable="job", levels=["miner", "pilot"])
+    reviews.entered(plan, reviewer)
+    assert reviews.checked(plans.plan(officer, plan.extract, tables=[])).check.compared == [1]
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_one_person_fewer_is_blocked(first, officer, series, deleted):
+    if deleted:
+        delete_extract(actor=officer, extract=first.extract)
+    summary = reviews.summary_of(reviews.checked(samples.plan_on(officer, series, less_one())))
+    assert "difference" in {block.kind for block in summary.blocks}
+    assert [each.from_bands for each in summary.comparisons] == [deleted]
+
+
+def less_one():
+    """Without one person, whose region and job then fall into a lower band."""
+    rows = samples.people()
+    cells = [row[:2] for row in rows]
+    del rows[next(at for at, cell in enumerate(cells) if cells.count(cell) % 10 == 0)]
+    return rows
+
+
+def test_two_submissions_in_flight(officer, reviewer, series, administrator):
+    plan = samples.plan_on(officer, series)
+    seven = plans.plan(officer, plan.extract, policy=samples.policy(administrator, limit=7))
+    twenty = plans.plan(officer, plan.extract, limit_multiple=2)
+    clashing, nesting = (reviews.ready_without_a_run(each, reviewer) for each in (seven, twenty))
+    assert clearance(clashing).cleared
+    reviews.entered(plan, reviewer)
+
+    for submission in (clashing, nesting):
+        assert clearance(submission).needed
+        with pytest.raises(Refused, match="another release"):
+            actions.release(actor=reviewer, submission=submission, version=2)
+    assert "limit" in {block.kind for block in reviews.cleared(clashing, reviewer).blocks}
+    with pytest.raises(Refused, match="not cleared"):
+        actions.release(actor=reviewer, submission=clashing, version=2)
+    assert reviews.cleared(nesting, reviewer).cleared
+    actions.release(actor=reviewer, submission=nesting, version=2)
+    assert [(entry.number, entry.limit) for entry in Entry.objects.all()] == [(1, 10), (2, 20)]
+
+
+def test_a_finding_that_no_signer_saw_stops_approval(officer, reviewer, series):
+    men = [[*row[:2], "M", *row[3:]] for row in samples.people(300, seed=3)]
+    women = sum(row[2] == "F" for row in samples.people())
+    few = [[*row[:2], "F", *row[3:]] for row in samples.people(10 - women % 10, seed=4)][:9]
+    larger = samples.plan_on(officer, series, samples.people() + men + few)
+    waiting = reviews.ready_without_a_run(larger, reviewer)
+    reviews.entered(samples.plan_on(officer, series), reviewer)
+    standing = reviews.cleared(waiting, reviewer)
+    assert (standing.cleared, standing.blocks) == (False, ())
+    assert "difference" in {finding.kind for finding in standing.unjudged}
+
+
+def test_what_is_exposed_already_is_one_incident(first, officer, series, as_user):
+    """The exact number of pilots in each region turns out to be public."""
+    for _ in range(2):
+        known = [{"job": "pilot", "region": None}]
+        status = reviews.checked(plans.plan(officer, first.extract, known=known))
+        assert status.passed
+    (finding,) = reviews.summary_of(status).incidents
+    assert Incident.objects.count() == 1
+    address = reverse("ledger:series", args=[series.slug])
+    assert finding.title in as_user(officer).get(address).text
+    delete_extract(actor=officer, extract=first.extract)
+    assert "Details deleted with the extract" in as_user(officer).get(address).text
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_the_same_records_in_another_series_are_held(
+    first, officer, reviewer, series, outsider, as_user, mailoutbox, deleted,
+    django_capture_on_commit_callbacks,
+):  # fmt: skip
+    if deleted:
+        delete_extract(actor=officer, extract=first.extract)
+    plan = samples.plan_on(outsider, outsider.series.get(), samples.people()[::-1])
+    with django_capture_on_commit_callbacks(execute=True):
+        assert reviews.checked(plan).held
+    assert {mail.to[0] for mail in mailoutbox} == {each.email for each in series.officers.all()}
+    assert [item.title for item in waiting_for(reviewer)] == ["Decide on a hold"]
+    with pytest.raises(Refused, match="On hold"):
+        actions.submit(actor=outsider, plan=plan)
+    page = as_user(outsider).get(reverse("reviews:check", args=[plan.pk])).text
+    assert "On hold" in page
+    assert series.title not in page
+
+    hold = Hold.objects.get()
+    with pytest.raises(PermissionDenied):
+        holds.lift(actor=outsider, hold=hold)
+    address = reverse("ledger:series", args=[series.slug])
+    assert "Tick the box" in as_user(reviewer).post(address, {"hold": hold.pk}).text
+    as_user(reviewer).post(address, {"hold": hold.pk, "agreed": "on"})
+    assert check_status(plan).outcome is Outcome.STALE
+    status = reviews.checked(plan)
+    assert (status.passed, status.check.compared) == (True, [1])
+    assert series.title not in reviews.summary_of(status).model_dump_json()
+
+
+def test_nobody_lifts_a_hold_on_their_own_extract(first, officer, outsider):
+    elsewhere = outsider.series.get()
+    elsewhere.officers.add(officer)
+    assert reviews.checked(samples.plan_on(officer, elsewhere)).held
+    with pytest.raises(PermissionDenied, match="another officer"):
+        holds.lift(actor=officer, hold=Hold.objects.get())
+
+
+def test_other_records_in_another_series_are_not_held(first, outsider):
+    rows = [[f"New {row[0]}", *row[1:]] for row in samples.people(seed=5)]
+    status = reviews.checked(samples.plan_on(outsider, outsider.series.get(), rows))
+    assert (status.passed, status.check.compared) == (True, [])

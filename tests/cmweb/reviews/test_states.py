@@ -1,0 +1,38 @@
+import re
+
+import pytest
+
+from cmweb.activity.models import Entry
+from cmweb.reviews import states
+from cmweb.reviews.models import EVENTS, State, Submission
+from cmweb.ui.refusals import Refused
+from tests.data import ROOT
+
+
+def test_the_guide_draws_the_transition_table():
+    guide = (ROOT / "docs" / "review.md").read_text()
+    assert set(re.findall(r"(\w+) --> (\w+): (\w+)", guide)) == {
+        (source, transition.target, event)
+        for event, transition in states.TRANSITIONS.items()
+        for source in transition.sources
+    }
+    assert set(EVENTS) == {"submit", *states.TRANSITIONS}
+    assert set(states.STANDING) == set(State)
+
+
+def test_each_event_moves_only_from_its_sources(submission, reviewer):
+    for state in State:
+        for event, transition in states.TRANSITIONS.items():
+            # The object stays stale on purpose: only the stored row may decide.
+            Submission.objects.update(state=state)
+            logged = Entry.objects.count()
+            if state in transition.sources:
+                states.move(submission=submission, event=event, actor=reviewer)
+                stored = Submission.objects.get()
+                assert stored.state == transition.target
+                assert stored.plan.locked == (event not in ("return", "recall", "decline"))
+                assert Entry.objects.latest("pk").action == f"submission.{transition.target}"
+            else:
+                with pytest.raises(Refused, match=states.STANDING[state]):
+                    states.move(submission=submission, event=event, actor=reviewer)
+                assert (Submission.objects.get().state, Entry.objects.count()) == (state, logged)
