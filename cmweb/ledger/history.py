@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from synth_engine.control.differencing import resembles
+from synth_engine.control.band_differencing import resembles
 from synth_engine.control.earlier import Earlier, raw_values
 from synth_engine.control.sketch import Sketch, overlaps, sketch
 
