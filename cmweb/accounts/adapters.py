@@ -1,9 +1,11 @@
 """Where the site departs from django-allauth's defaults."""
 
 import logging
+import time
 from base64 import urlsafe_b64encode
 from typing import Any
 
+from allauth.account import app_settings as account_settings
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
@@ -17,6 +19,7 @@ from django.utils.module_loading import import_string
 
 from cmweb.accounts.invitations import accept_by_single_sign_on
 from cmweb.accounts.models import User
+from cmweb.accounts.sessions import BEGAN
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +33,15 @@ class AccountAdapter(DefaultAccountAdapter):
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
         return reverse("accounts:profile")
 
+    def is_reauthentication_required(self, *, app: str, **kwargs: Any) -> bool:
+        """Not straight after signing in, nor of someone who has no password or app to ask for."""
+        age = time.time() - self.request.session.get(BEGAN, 0)
+        return bool(
+            age > account_settings.REAUTHENTICATION_TIMEOUT
+            and self.get_reauthentication_methods(self.request.user)
+            and super().is_reauthentication_required(app=app, **kwargs)
+        )
+
     def add_message(
         self, request: HttpRequest, level: int, template: Any = None, *rest: Any, **more: Any
     ) -> None:
@@ -37,8 +49,8 @@ class AccountAdapter(DefaultAccountAdapter):
             super().add_message(request, level, template, *rest, **more)
 
     def send_password_reset_mail(self, user: User, email: str, context: dict[str, Any]) -> None:
-        # A reset must not stand in for an invitation that has expired.
-        if not user.awaited:
+        # A reset must not stand in for an expired invitation, or outlast single sign-on.
+        if user.has_usable_password():
             super().send_password_reset_mail(user, email, context)
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:

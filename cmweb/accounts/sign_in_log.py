@@ -16,7 +16,6 @@ from cmweb.activity.log import record
 ACTIONS = {
     account.user_logged_in: "account.signed_in",
     account.user_logged_out: "account.signed_out",
-    account.password_set: "account.password_changed",
     account.password_changed: "account.password_changed",
     account.password_reset: "account.password_reset",
     mfa.authenticator_added: "account.second_factor_added",

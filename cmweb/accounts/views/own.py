@@ -15,6 +15,7 @@ from django.views.decorators.http import require_POST
 from cmweb.accounts import invitations, tokens
 from cmweb.accounts.forms import PasswordForm, TokenForm
 from cmweb.accounts.models import Invitation, Token, User
+from cmweb.ui.refusals import Refused
 
 
 @login_not_required
@@ -53,6 +54,13 @@ def profile(request: HttpRequest) -> HttpResponse:
         "has_second_factor": is_mfa_enabled(actor),
     }
     return render(request, "accounts/profile.html", context)
+
+
+def no_password(request: HttpRequest) -> HttpResponse:
+    """With one, a person could go on signing in after their organisation had stopped them."""
+    if request.user.has_usable_password():  # type: ignore[union-attr]
+        return redirect("account_change_password")
+    raise Refused("You sign in through your organisation, so you have no password here.")
 
 
 @require_POST

@@ -122,3 +122,11 @@ def test_removing_the_app_means_setting_up_another(strict, officer):
     enrol(client)
     client.post(reverse("mfa_deactivate_totp"))
     assert client.get(PROFILE).url.startswith(reverse("mfa_activate_totp"))
+
+
+def test_an_older_session_confirms_itself_before_changing_a_second_factor(researcher, settings):
+    client = sign_in(researcher)
+    settings.ACCOUNT_REAUTHENTICATION_TIMEOUT = 0
+    assert client.get(reverse("mfa_activate_totp")).url.startswith(
+        reverse("account_reauthenticate")
+    )

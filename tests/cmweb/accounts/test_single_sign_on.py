@@ -47,13 +47,13 @@ def sign_in(db, settings, monkeypatch):
     settings.SOCIALACCOUNT_PROVIDERS = configured["SOCIALACCOUNT_PROVIDERS"]
     invite(actor=None, email=EMAIL, name="Invited", roles=["officer"])
 
-    def through_the_provider(**claims):
+    def through_the_provider(follow=False, **claims):
         server.claims = {"sub": "1", "email": EMAIL, "email_verified": True} | claims
         client, start = Client(), reverse("openid_connect_login", args=["agency"])
         assert start in client.get(reverse("account_login")).text
         query = parse_qs(urlsplit(client.post(start).url).query)
         client.get(query["redirect_uri"][0], {"code": "code", "state": query["state"][0]})
-        return client.get(reverse("accounts:profile"))
+        return client.get(reverse("accounts:profile"), follow=follow)
 
     yield through_the_provider
     server.shutdown()
@@ -78,4 +78,11 @@ def test_nobody_else_does(sign_in):
 
 def test_an_officer_still_needs_a_second_factor(sign_in, settings):
     settings.SECOND_FACTOR_REQUIRED = True
-    assert sign_in().url.startswith(reverse("mfa_activate_totp"))
+    assert "Set up a second factor" in sign_in(follow=True).text
+
+
+def test_it_leads_to_no_password(sign_in, client, mailoutbox):
+    signed_in = sign_in().client
+    assert signed_in.get(reverse("account_change_password"), follow=True).status_code == 409
+    client.post(reverse("account_reset_password"), {"email": EMAIL})
+    assert mailoutbox == []
