@@ -116,7 +116,7 @@ def _options(
         width = recipe.shorten.width if recipe.shorten else 0
         for keep in range(len(codes[0]) - 1, 0, -1)[:3] if not profile.starts else ():
             shorter = shortened(profile, recipe, Shortening(keep=keep, width=width))
-            title = f"Keep the first {keep} of each code's characters"
+            title = f"Shorten each code to a length of {keep}"
             yield title, pool_rare(profile, shorter, policy)[0]
 
 

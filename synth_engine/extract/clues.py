@@ -6,10 +6,7 @@ import unicodedata
 import numpy as np
 
 from synth_engine.extract.profile import Kind, Profile
-from synth_engine.extract.values import Numbers, folded
-
-# Up to this many numbers can each be a level.
-FEW = 24
+from synth_engine.extract.values import FEW, Numbers, folded
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -35,10 +32,14 @@ CODE = _words(
     r"|naics\w*|sic|soc|icd\w*|zip|fips|region|district|county|state|ward|municipality|country"
 )
 AGE = _words(r"age[a-z]?|idade|edad|alter|wiek|leeftijd")
-QUANTITY = _words(
+AMOUNT = _words(
     r"income|wages?|salary|pay|earnings|rent|price|cost|amount|gains?|loss(es)?|dividends|tax"
-    r"|rendimento|renda|ingresos?|revenu|hours?|minutes|days|weeks|months|years?|size|count|num"
-    r"|number of|persons|people|pessoas|children|rooms|height|weight|score|area|distance"
+    r"|rendimento|renda|ingresos?|revenu|height|weight|score|area|distance"
+)
+# These name a quantity even when it has few values, whereas `pay` with six may be a way of paying.
+COUNT = _words(
+    r"hours?|minutes|days|weeks|months|years?|size|count|num|(number|no) of|persons|people|pessoas"
+    r"|children|rooms"
 )
 
 _MISSING_WORDS = re.compile(
@@ -84,7 +85,8 @@ def measured(profile: Profile, missing: set[str]) -> tuple[Numbers, Numbers]:
     numbers = profile.numbers()
     real = np.isfinite(numbers) & np.array([value not in missing for value in profile.values])
     distinct, where = np.unique(numbers[real], return_inverse=True)
-    return distinct, np.bincount(where, np.array(profile.counts)[real], len(distinct))
+    counts = np.bincount(where, np.array(profile.counts)[real], len(distinct))
+    return distinct, counts.astype(np.float64)
 
 
 def is_weight(profile: Profile, has_heights: bool) -> bool:
@@ -116,7 +118,7 @@ def is_identifier(profile: Profile) -> bool:
     if profile.kind is Kind.TEXT or profile.padded:
         return True
     numbers, _ = measured(profile, missing_codes(profile))
-    if len(numbers) < 2 or QUANTITY.search(words) or AGE.search(words):
+    if len(numbers) < 2 or any(hint.search(words) for hint in (AMOUNT, COUNT, AGE)):
         return False
     is_running = (
         numbers[-1] - numbers[0] < 2 * profile.distinct and profile.distinct >= 0.99 * filled
@@ -145,17 +147,21 @@ def is_quantity(profile: Profile, missing: set[str], floor: int) -> bool:
     words = name_words(profile)
     if CODE.search(words):
         return False
-    if QUANTITY.search(words) or AGE.search(words) or profile.precision(floor) or profile.rounded:
+    words += f" {profile.label.lower()}"
+    if COUNT.search(words) or AGE.search(words) or profile.precision(floor):
         return True
     if len(numbers) <= FEW:
-        return numbers[-1] - numbers[0] > 10 * len(numbers) or _tails_off(counts, floor)
+        is_wide = numbers[-1] - numbers[0] > 10 * len(numbers)
+        return bool(is_wide and AMOUNT.search(words)) or _tails_off(counts, floor)
+    if AMOUNT.search(words) or profile.rounded:
+        return True
     return not _is_erratic(numbers, counts)
 
 
 def _tails_off(counts: Numbers, floor: int) -> bool:
     """Whether few numbers thin out towards an end, as a count of children does."""
     common = np.flatnonzero(counts >= floor)
-    if len(common) == len(counts) or len(counts) < 5:
+    if len(common) == len(counts) or len(counts) < 7:
         return False
     if not len(common):
         return True

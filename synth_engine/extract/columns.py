@@ -8,16 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from synth_engine.errors import InputError
 from synth_engine.extract.options import ReadOptions
-from synth_engine.extract.values import quoted
+from synth_engine.extract.values import PIECE, quoted
 
 RowCodes = NDArray[np.unsignedinteger[Any]]
-
-# NumPy widens indexes to 64 bits before it uses them. In pieces, the copy stays in the cache.
-PIECE = 1 << 16
 
 
 def code_type_for(value_count: int) -> np.dtype[Any]:
@@ -25,6 +23,7 @@ def code_type_for(value_count: int) -> np.dtype[Any]:
 
 
 def look_up(table: NDArray[Any], codes: RowCodes, out: NDArray[Any]) -> None:
+    table = table.astype(out.dtype, copy=False)
     for start in range(0, len(codes), PIECE):
         table.take(codes[start : start + PIECE], out=out[start : start + PIECE], mode="clip")
 
@@ -111,10 +110,26 @@ def piece_of(coded: pa.DictionaryArray) -> Piece:
     return coded.dictionary, codes
 
 
+def _ascend(values: pa.Array) -> bool:
+    """Shows that serial numbers all differ, far faster than hashing millions of them would."""
+    if len(values) < PIECE:
+        return False
+    for part in (values[:PIECE], values):
+        growth = np.diff(pc.binary_length(part).to_numpy())
+        later = pc.greater(part[1:], part[:-1]).to_numpy(zero_copy_only=False)
+        if not ((growth > 0) | ((growth == 0) & later)).all():
+            return False
+    return True
+
+
 def join_pieces(name: str, pieces: Sequence[Piece]) -> Column:
     spellings = [values.cast(pa.large_string()) for values, _ in pieces]
-    united = pa.concat_arrays([pa.array([], pa.large_string()), *spellings]).dictionary_encode()
-    values, renumbered = piece_of(united)
+    values = pa.concat_arrays([pa.array([], pa.large_string()), *spellings])
+    del spellings
+    if _ascend(values):
+        renumbered = np.arange(len(values), dtype=code_type_for(len(values)))
+    else:
+        values, renumbered = piece_of(values.dictionary_encode())
     codes = np.empty(sum(len(part) for _, part in pieces), dtype=renumbered.dtype)
     first_value = first_row = 0
     for own, part in pieces:

@@ -25,8 +25,8 @@ BLOCK_BYTES = 4 << 20
 HEAD_BYTES = 1 << 20
 SEPARATORS = ",;\t|"
 NOT_A_TABLE = (
-    "The file is binary, or text in an encoding that must be named. What can be read is CSV, TSV, "
-    "Excel, SPSS, Stata, SAS and Parquet."
+    "The file is binary, damaged, or text in an encoding that must be named. "
+    "What can be read is CSV, TSV, Excel, SPSS, Stata, SAS and Parquet."
 )
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 
@@ -43,7 +43,6 @@ class TextTable:
         self.stream, self.options, self.on_read = stream, options, on_read
         self.encoding = options.encoding
         self.separator = options.separator or ","
-        self.notes: list[str] = []
         self.whole = True
 
     def read(self, columns: Sequence[str] | None, head_only: bool) -> Extract:
@@ -53,7 +52,7 @@ class TextTable:
         wanted = positions_of(names, columns)
         parts: list[list[Piece]] = []
         rows = 0
-        blocks = self._blocks(chain([head], chunks), first_line)
+        blocks = self._blocks(chain([head], chunks), max(first_line, self.options.first_row or 0))
         workers = min(pa.cpu_count(), 8)
         with ThreadPoolExecutor(workers) as pool:
             waiting: deque[Future[list[Piece]]] = deque()
@@ -62,7 +61,7 @@ class TextTable:
                 if len(waiting) > workers:
                     parts.append(waiting.popleft().result())
                     rows += len(parts[-1][0][1])
-                    check_shape(rows=rows)
+                    check_shape(rows, len(names))
             parts += [future.result() for future in waiting]
             self.whole = not head_only or next(blocks, None) is None
             pieces = [[part[at] for part in parts] for at in range(len(wanted))]
@@ -72,33 +71,35 @@ class TextTable:
                 self.on_read(0)
                 joined.append(column)
         found = {"encoding": self.encoding, "separator": self.separator, "header_row": header_row}
-        return Extract(tuple(joined), self.options.model_copy(update=found), tuple(self.notes))
+        return Extract(tuple(joined), self.options.model_copy(update=found))
 
     def _decoded(self) -> Iterator[bytes]:
         """The file as UTF-8. Plain ASCII says nothing, so the first other byte settles it."""
-        decoder, size, line = None, 0, 1
-        while chunk := self.stream.read(BLOCK_BYTES if size else HEAD_BYTES):
-            size += len(chunk)
-            self.on_read(size)
-            if decoder is None and (self.encoding or not chunk.isascii() or b"\0" in chunk):
-                self.encoding = self.encoding or _encoding_of(chunk)
+        decoder, size = None, 0
+        while raw := self.stream.read(BLOCK_BYTES if size else HEAD_BYTES):
+            self.on_read(size + len(raw))
+            if decoder is None and (self.encoding or not raw.isascii() or b"\0" in raw):
+                self.encoding = self.encoding or _encoding_of(raw)
                 decoder = codecs.getincrementaldecoder(self.encoding)()
             try:
-                chunk = decoder.decode(chunk).encode() if decoder else chunk
+                chunk = decoder.decode(raw).encode() if decoder else raw
             except UnicodeError as error:
-                line += chunk[: getattr(error, "start", 0)].count(b"\n")
                 raise InputError(
-                    f"Line {line:,} is not {self.encoding} text. Name the file's encoding, or save "
-                    "it again as UTF-8."
+                    f"Line {self._line_at(size + getattr(error, 'start', 0)):,} is not "
+                    f"{self.encoding} text. Name the file's encoding, or save it again as UTF-8."
                 ) from None
             if b"\0" in chunk:
-                raise InputError(NOT_A_TABLE)
-            line += _count_lines(chunk)
+                line = self._line_at(size + raw.find(b"\0"))
+                raise InputError(f"Line {line:,} holds a zero byte. {NOT_A_TABLE}")
+            size += len(raw)
             yield chunk
         if decoder and decoder.getstate()[0]:
-            raise InputError(
-                f"Line {line:,} ends in the middle of a character: the file is cut off."
-            )
+            raise InputError(f"Line {self._line_at(size):,} ends in the middle of a character.")
+
+    def _line_at(self, offset: int) -> int:
+        self.stream.seek(0)
+        sizes = (min(BLOCK_BYTES, offset - start) for start in range(0, offset, BLOCK_BYTES))
+        return 1 + sum(_count_lines(self.stream.read(size)) for size in sizes)
 
     def _lines(self) -> Iterator[bytes]:
         """Runs of whole lines."""
@@ -189,9 +190,8 @@ class TextTable:
         self, text: str, separator: str, most: int | None
     ) -> list[tuple[list[str], int, int]]:
         """Records with their first and last line, as the standard library reads them."""
-        quoting = csv.QUOTE_MINIMAL if self.options.quoted else csv.QUOTE_NONE
         lines = (line.rstrip("\r\n") + "\n" for line in io.StringIO(text, newline="\n"))
-        reader = csv.reader(lines, delimiter=separator, quoting=quoting)
+        reader = csv.reader(lines, delimiter=separator, quoting=csv.QUOTE_MINIMAL if self.options.quoted else csv.QUOTE_NONE)
         rows, start = [], 1
         try:
             for cells in islice(reader, most):
@@ -252,7 +252,7 @@ def _join_and_free(name: str, pieces: list[Piece]) -> Column:
 
 
 def _encoding_of(chunk: bytes) -> str:
-    if b"\0" in chunk:
+    if chunk.count(b"\0", 0, 4096) > 2:
         sample, known = chunk[:4096], ["utf_16", "utf_16_le", "utf_16_be"]
     else:
         lines = chunk.splitlines(keepends=True)

@@ -257,6 +257,8 @@ def adapt(recipe: Recipe, profiles: Sequence[Profile]) -> Recipe:
 
 @_edit
 def replace_column(recipe: Recipe, profile: Profile, column: ColumnRecipe) -> Recipe:
+    if column.role.published and not column.levels:
+        raise InputError(f"{column.name} has too many different values to be published.")
     sources = _sources(profile, recipe[column.name], column) if column.role.published else {}
     return _with_column(recipe, column, sources)
 

@@ -9,11 +9,12 @@ import numpy as np
 from synth_engine.errors import InputError
 from synth_engine.extract.columns import Column, Extract
 from synth_engine.extract.limits import check_shape
-from synth_engine.extract.values import matches, quoted, tidy
+from synth_engine.extract.values import are_blank, quoted, tidy
 
 # How many rows are looked at to find the header, and how many may be notes below the table.
 HEAD_ROWS = 200
 MOST_NOTES = 10
+MOST_SUBHEADS = 3
 NO_RECORDS = "The file has no records: it is empty, or holds only the names of its columns."
 
 _FIGURE = re.compile(r"[+-]?[\d.,]*\d([-/:. T]\d+)*")
@@ -82,7 +83,7 @@ def distinct_names(header: Sequence[str]) -> list[str]:
 
 def trimmed(extract: Extract, whole: bool) -> Extract:
     """Without empty rows, unnamed empty columns and, at the file's end, notes below the table."""
-    blanks = [matches(column.values, r"^\s*$") for column in extract.columns]
+    blanks = [are_blank(column.values) for column in extract.columns]
     pairs = [
         (column, blank)
         for column, blank in zip(extract.columns, blanks, strict=True)
@@ -99,63 +100,80 @@ def trimmed(extract: Extract, whole: bool) -> Extract:
         if empty.any():
             columns = [column.take(~empty) for column in columns]
             notes.append(f"Rows with no value at all are not records: {empty.sum():,} left out.")
-    if whole and extract.options.last_row is None and (count := _notes_below(columns)):
+    _refuse_repeated_header(columns)
+    options = extract.options
+    if not options.as_written and options.first_row is None and (count := _notes_above(columns)):
+        columns = [column.take(slice(count, None)) for column in columns]
+        notes.append(
+            f"The first {count} of the rows under the header describe the columns, and are left "
+            "out. If they are records, give the row of the first record."
+        )
+    seek_end = whole and not options.as_written and options.last_row is None
+    if seek_end and (count := _notes_below(columns)):
         first = next(text for column in columns if (text := column.texts([-count])[0].strip()))
         columns = [column.take(slice(-count)) for column in columns]
         notes.append(
             f"From {quoted([first])} on, the last {count} of the rows are notes or totals, and are "
             "left out. If they are records, give the last row of the table."
         )
-    _refuse_repeated_header(columns)
     return replace(extract, columns=tuple(columns), notes=tuple(notes))
 
 
+def _own_words(columns: Sequence[Column], row: int) -> tuple[list[tuple[Column, str]], int]:
+    """A row's words, or none if a record has one of them too; and how many cells it fills."""
+    cells = [(column, text) for column in columns if (text := column.texts([row])[0].strip())]
+    words = [(column, text) for column, text in cells if not _FIGURE.fullmatch(text)]
+    if any(column.counts[column.codes[row]] > 1 for column, _ in words):
+        return [], len(cells)
+    return words, len(cells)
+
+
+def _holds_figures(column: Column) -> bool:
+    middle = len(column) // 2
+    return all(map(_FIGURE.fullmatch, column.texts(slice(middle, middle + 5))))
+
+
+def _notes_above(columns: Sequence[Column]) -> int:
+    """How many first rows hold units or questions: words alone, even where records have figures."""
+    for row in range(MOST_SUBHEADS + 1):
+        if len(columns[0]) < 20 or len(columns) < 2:
+            return 0
+        words, filled = _own_words(columns, row)
+        if len(words) < filled or not any(_holds_figures(column) for column, _ in words):
+            return row
+    return 0
+
+
 def _notes_below(columns: Sequence[Column]) -> int:
-    """How many last rows hold words that no record has, in fewer cells than any record fills."""
+    """How many last rows are a total, or a few words that no record has."""
     rows = len(columns[0])
     if rows < 3 or len(columns) < 2:
         return 0
-    last = np.arange(max(rows - HEAD_ROWS, 0), rows)
-    cells = [[text.strip() for text in column.texts(last)] for column in columns]
-    filled = np.array([[bool(text) for text in texts] for texts in cells]).sum(axis=0)
-
-    def words(back: int) -> list[str] | None:
-        """A row's words, unless one of them is a value that records have too."""
-        found = []
-        for column, texts in zip(columns, cells, strict=True):
-            if (text := texts[-back]) and not _FIGURE.fullmatch(text):
-                if column.counts[column.codes[-back]] > 1:
-                    return None
-                found.append(text)
-        return found
-
+    last = slice(-HEAD_ROWS, None)
+    fills = np.sum([[bool(text.strip()) for text in c.texts(last)] for c in columns], axis=0)
     count = 0
-    for back in range(1, min(MOST_NOTES, len(last) - 2) + 1):
-        own = words(back)
-        if not own:
+    for back in range(1, min(MOST_NOTES, rows - 2) + 1):
+        words, filled = _own_words(columns, -back)
+        if not words:
             break
-        is_total = len(own) == 1 and _TOTAL.fullmatch(own[0])
-        is_sparse = filled[-back] <= max(len(columns) // 2, 1) and len(own) == filled[-back]
-        if not (is_total or is_sparse):
+        column, word = words[0]
+        if len(words) == 1 and _TOTAL.fullmatch(word):
+            count = back
+            continue
+        if len(words) < filled or 2 * filled > len(columns):
             break
-        is_prose = len(own) == 1 and re.search(r":\s|\s.*\s.*\s", own[0])
-        if (
-            is_total
-            or (is_prose and _is_categorical(columns, cells, back))
-            or (filled[:-back].min() > filled[-back])
+        # An identifier with nothing beside it is a record, and so is one rare answer.
+        is_prose = re.search(r":\s|\s.*\s.*\s", word) or _holds_figures(column)
+        is_sparsest = fills[:-back].min() > filled
+        if (is_sparsest and (is_prose or back > 1)) or (
+            is_prose and 10 * len(column.values) < rows
         ):
             count = back
     return count
 
 
-def _is_categorical(columns: Sequence[Column], cells: Sequence[Sequence[str]], back: int) -> bool:
-    """Whether a row's one word stands in a column that holds no free text."""
-    column, texts = next(pair for pair in zip(columns, cells, strict=True) if pair[1][-back])
-    return 10 * len(column.values) < len(column) or bool(_FIGURE.fullmatch(texts[0]))
-
-
 def _refuse_repeated_header(columns: Sequence[Column]) -> None:
-    if len(columns) < 2 or any(column.values.index(column.name).as_py() < 0 for column in columns):
+    if len(columns) < 2 or any(c.values.index(c.name).as_py() < 0 for c in columns):
         return
     again = [column.codes == column.values.index(column.name).as_py() for column in columns]
     if len(rows := np.flatnonzero(np.logical_and.reduce(again))):

@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth_engine.errors import InputError
 from synth_engine.extract.columns import Column, Extract
-from synth_engine.extract.values import DATE, NUMBER, matches
+from synth_engine.extract.values import DATE, FEW, NUMBER, PIECE, as_numbers, matches, spread_sample
 
 _GAPS = " \u00a0\u202f'’"
 _SLASHED = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4})([ T]\d\d?:\d\d.*)?$"
@@ -32,7 +33,7 @@ def _number(decimal: str) -> str:
 
 def in_plain_notation(extract: Extract, whole: bool) -> Extract:
     """With only part of the file at hand, what is still ambiguous is left as it is."""
-    columns, options = list(extract.columns), extract.options
+    columns, options = [_bare_numbers(column) for column in extract.columns], extract.options
     figures = {at: found for at, column in enumerate(columns) if (found := _figures(column))}
     point, comma = _number("."), _number(",")
     numeric = {at: f for at, f in figures.items() if _mostly(f, point) or _mostly(f, comma)}
@@ -60,15 +61,47 @@ def in_plain_notation(extract: Extract, whole: bool) -> Extract:
     return replace(extract, columns=tuple(columns), options=options.model_copy(update=found))
 
 
+def _bare_numbers(column: Column) -> Column:
+    """Without the currency or per cent sign of an amount, and with ordinary digits."""
+    if len(column.values) <= FEW or not _may_match(column, "[$€£¥%０-９]"):
+        return column
+    bare = pc.utf8_normalize(column.values, "NFKC")
+    signs = pc.extract_regex(bare, r"(?P<sign>(?:R?[$€£¥]|%))").drop_null().field("sign").unique()
+    if len(signs) == 1:
+        bare = pc.replace_substring(bare, signs[0].as_py(), "")
+    bare = pc.utf8_trim_whitespace(bare)
+    is_number = matches(bare, f"{_number('.')}|{_number(',')}")
+    if is_number.mean() < 0.9:
+        return column
+    return column.respelled(pc.if_else(is_number, bare, column.values))
+
+
+def _may_match(column: Column, pattern: str) -> bool:
+    """A notation that tens of thousands of values do not show is not the column's own."""
+    return bool(matches(spread_sample(column.values, PIECE), pattern).any())
+
+
 def _figures(column: Column) -> pa.Array | None:
     """The values that hold a digit, when any of them is more than digits."""
-    if not matches(column.values, r"\d[^\d]+\d|[,−]\d").any():
+    if not _may_match(column, r"\d[^\d]+\d|[,−]\d"):
+        return None
+    # Plain numbers need no respelling, and a few of them show their decimal point.
+    few = spread_sample(column.values)
+    if len(column.values) > PIECE and _evident_mark([few]) == ".":
+        rest = column.values.filter(np.isnan(as_numbers(column.values)))
+        if not matches(rest, r"\d").any():
+            return few.filter(matches(few, NUMBER))
+    kinds = "|".join((_number("."), _number(","), _SLASHED, _WORDY_DATE))
+    if len(column.values) > PIECE and not matches(pc.utf8_trim_whitespace(few), kinds).any():
         return None
     return pc.utf8_trim_whitespace(column.values.filter(matches(column.values, r"\d")))
 
 
 def _mostly(texts: pa.Array, pattern: str) -> bool:
-    return matches(texts[:1000], pattern).mean() > 0.5 and matches(texts, pattern).mean() >= 0.9
+    return (
+        matches(spread_sample(texts), pattern).mean() > 0.5
+        and matches(texts, pattern).mean() >= 0.9
+    )
 
 
 def _evident_mark(columns: Sequence[pa.Array]) -> str | None:
@@ -103,6 +136,8 @@ def _any_comma(numeric: dict[int, pa.Array]) -> bool:
 
 
 def _plain_numbers(column: Column, decimal: str) -> Column:
+    if decimal == "." and not np.isnan(as_numbers(column.values)).any():
+        return column
     texts = pc.utf8_trim_whitespace(column.values)
     plain = pc.replace_substring_regex(texts, f"[{',' if decimal == '.' else '.'}{_GAPS}]", "")
     plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), "−", "-")

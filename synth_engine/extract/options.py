@@ -25,14 +25,16 @@ class ReadOptions(Frozen):
     """What is left as None is found from the file. Rows are numbered as an editor shows them."""
 
     encoding: str | None = None
-    separator: str | None = Field(None, pattern=r"^[\t -!#-~]$")
-    quoted: bool = Field(True, description='Whether " encloses a value')
+    separator: str | None = Field(default=None, pattern=r"^[\t -!#-~]$")
+    quoted: bool = Field(default=True, description='Whether " encloses a value')
     sheet: str | None = None
-    header_row: int | None = Field(None, ge=0, description="0 when the columns have no names")
-    last_row: int | None = Field(None, ge=1, description="The last row of the table")
-    keep_empty_rows: bool = Field(False, description="Whether a row with no value is a record")
+    header_row: int | None = Field(default=None, ge=0, description="0 when the columns have no names")
+    first_row: int | None = Field(default=None, ge=1, description="The row of the first record")
+    last_row: int | None = Field(default=None, ge=1, description="The last row of the table")
+    keep_empty_rows: bool = Field(default=False, description="Whether a row with no value is a record")
     decimal: Literal[".", ","] | None = None
-    day_first: bool | None = Field(None, description="Whether 01/02/2024 is in February")
+    day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is in February")
+    as_written: bool = Field(default=False, description="Respell no number or date, and seek no notes")
 
     @field_validator("encoding")
     @classmethod
@@ -53,3 +55,7 @@ class Preview(Frozen):
     rows: tuple[tuple[str, ...], ...] = Field(description="The first records")
     row_count: int | None = Field(description="None when only reading it all can tell")
     notes: tuple[str, ...] = ()
+
+
+# For a synthetic file, whose levels must come back exactly as they were released.
+AS_RELEASED = ReadOptions(header_row=1, keep_empty_rows=True, as_written=True)

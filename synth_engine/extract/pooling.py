@@ -51,7 +51,10 @@ def pool_rare(profile: Profile, recipe: ColumnRecipe, policy: Policy) -> tuple[C
     rest = [level for level in recipe.levels if level.name not in names]
     if not rare:
         return recipe, ""
-    said = f"{quoted([level.name for level in rare])}, with under {floor} rows each"
+    if sum(bool(level.span) for level in rest) > 1:
+        # Among bands, a stray word is no measurement.
+        rare = [level.but(missing=True) for level in rare]
+    said = f"{quoted([level.name for level in rare])} (under {floor} rows)"
     host = _host(rare, rest, sizes, policy)
     if host is None or _is_slight(host, rare, rest, sizes, policy):
         pool = rare + ([host] if host else [])
@@ -63,11 +66,11 @@ def pool_rare(profile: Profile, recipe: ColumnRecipe, policy: Policy) -> tuple[C
         values = tuple(value for level in pool for value in level.values)
         place = len(rest) if missing else sum(not level.missing for level in rest)
         rest.insert(place, Level(name=name, values=values, missing=missing))
-        also = f", together with {quoted([host.name])}" if host else ""
-        return recipe.but(levels=rest), f"Pooled {said}{also}, as {name}."
+        also = f" with {quoted([host.name])}" if host else ""
+        return recipe.but(levels=rest), f"Pooled {said}{also} as {name}."
     values = tuple(value for level in (host, *rare) for value in level.values)
     rest[rest.index(host)] = host.but(values=values)
-    return recipe.but(levels=rest), f"Counted {said}, under {quoted([host.name])}."
+    return recipe.but(levels=rest), f"Counted {said} as {quoted([host.name])}."
 
 
 def _sizes(profile: Profile, recipe: ColumnRecipe) -> dict[str, int]:
@@ -110,7 +113,8 @@ def _is_slight(
     if all(level.missing for level in rare) and not host.missing:
         return False
     size = sizes[host.name] // policy.limit * policy.limit
-    return len(rest) > 2 and size < 10 * policy.level_floor
+    most = max(2 * policy.level_floor, min(10 * policy.level_floor, sum(sizes.values()) / 20))
+    return len(rest) > 2 and size < most
 
 
 def _widen_bands(profile: Profile, recipe: ColumnRecipe, floor: int) -> ColumnRecipe:

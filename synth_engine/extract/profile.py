@@ -1,5 +1,6 @@
 """A summary of one column, from which any recode of it can be previewed."""
 
+from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum
 from typing import Literal
 
@@ -10,7 +11,16 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from synth_engine.extract.columns import Column, Extract
-from synth_engine.extract.values import Numbers, as_numbers, matches, natural_key, number_text
+from synth_engine.extract.values import (
+    PIECE,
+    Numbers,
+    among,
+    as_numbers,
+    matches,
+    natural_key,
+    number_text,
+    spread_sample,
+)
 from synth_engine.margins.variables import MOST_LEVELS, Frozen
 from synth_engine.progress import Progress, silent
 
@@ -38,15 +48,15 @@ class Profile(Frozen):
     distinct: int
     values: tuple[str, ...]
     counts: tuple[int, ...]
-    rounded: bool = Field(False, description="Too many to list: numbers and dates are rounded down")
-    unlisted: int = Field(0, description="Rows whose text is too rare to be listed")
-    starts: dict[str, int] = Field({}, description="For too many to list: rows by how they begin")
+    rounded: bool = Field(default=False, description="Too many to list: numbers and dates are rounded down")
+    unlisted: int = Field(default=0, description="Rows whose text is too rare to be listed")
+    starts: dict[str, int] = Field(default={}, description="For too many to list: rows by how they begin")
     value_labels: dict[str, str] = {}
-    missing: tuple[str, ...] = Field((), description="The values that the file declares missing")
-    order: tuple[str, ...] = Field((), description="The order that the file declares, if any")
-    decimals: tuple[int, ...] = Field((), description="Rows that need over 0, 1, … decimals")
-    padded: bool = Field(False, description="Whether whole numbers have leading zeros")
-    sample: tuple[int, ...] = Field((), description="Evenly spaced rows, as positions in values")
+    missing: tuple[str, ...] = Field(default=(), description="The values that the file declares missing")
+    order: tuple[str, ...] = Field(default=(), description="The order that the file declares, if any")
+    decimals: tuple[int, ...] = Field(default=(), description="Rows that need over 0, 1, … decimals")
+    padded: bool = Field(default=False, description="Whether whole numbers have leading zeros")
+    sample: tuple[int, ...] = Field(default=(), description="Evenly spaced rows, as positions in values")
 
     @property
     def blanks(self) -> int:
@@ -61,22 +71,27 @@ class Profile(Frozen):
 
 
 def profiles_of(extract: Extract, progress: Progress = silent) -> list[Profile]:
-    profiles = []
-    for done, column in enumerate(extract.columns):
-        progress("Profiling the columns", done / len(extract.columns))
-        profiles.append(profile(column))
-    return profiles
+    profiles: list[Profile] = []
+    # The largest go first, so that the others are done beside them.
+    by_size = sorted(extract.columns, key=lambda column: -len(column.values))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        for done in pool.map(profile, by_size):
+            progress("Profiling the columns", len(profiles) / len(by_size))
+            profiles.append(done)
+    by_name = {done.name: done for done in profiles}
+    return [by_name[name] for name in extract.names]
 
 
 def profile(column: Column) -> Profile:
     kind, numbers = _kind(column)
-    rounded = kind is not Kind.TEXT and len(column.values) > MOST_LEVELS
-    values, places = column.values, np.arange(len(column.values))
+    is_number, many = kind is Kind.NUMBER, len(column.values) > MOST_LEVELS
+    rounded = many and kind is not Kind.TEXT
+    decimals = _rows_by_decimals(numbers, column.counts) if is_number else ()
     if rounded:
-        declared = pc.is_in(values, pa.array(column.missing, values.type))
-        exact = np.isnan(numbers) | declared.to_numpy(zero_copy_only=False)
-        exact |= matches(values, r"^(-\d\d?|-?9+[6-9])$")  # likely codes for a missing value
-        values, places = _round_down(values, np.where(exact, np.nan, numbers), kind)
+        exact = among(column.values, column.missing) | _are_likely_codes(numbers)
+        values, places = _round_down(column.values, np.where(exact, np.nan, numbers), kind)
+    else:
+        values, places = column.values, np.arange(len(column.values))
     counts = np.bincount(places, column.counts, len(values)).astype(np.int64)
     listed = np.arange(len(values)) if rounded else _commonest(counts)
     texts = values.take(listed).to_pylist()
@@ -84,7 +99,6 @@ def profile(column: Column) -> Profile:
     positions = np.full(len(values), -1)
     positions[listed[ranks]] = np.arange(len(ranks))
     sampled = np.linspace(0, len(column) - 1, min(len(column), SAMPLE_ROWS)).astype(np.int64)
-    is_number = kind is Kind.NUMBER
     return Profile(
         name=column.name,
         label=column.label,
@@ -95,25 +109,37 @@ def profile(column: Column) -> Profile:
         counts=counts[listed[ranks]].tolist(),
         rounded=rounded,
         unlisted=len(column) - int(counts[listed].sum()),
-        starts=_starts(column) if len(column.values) > MOST_LEVELS else {},
+        starts=_starts(column) if many and not any(decimals) and kind is not Kind.DATE else {},
         value_labels=column.value_labels,
         missing=column.missing,
         order=column.order,
-        decimals=_rows_by_decimals(numbers, column.counts) if is_number else (),
-        padded=is_number and bool(matches(column.values, r"^\s*0\d+\s*$").any()),
+        decimals=decimals,
+        padded=is_number and _is_padded(column.values),
         sample=positions[places[column.codes[sampled]]].tolist(),
     )
 
 
 def _kind(column: Column) -> tuple[Kind, Numbers]:
-    declared = len(column.missing)
     for kind in (Kind.NUMBER, Kind.DATE):
-        numbers = as_numbers(column.values, dates=kind is Kind.DATE)
+        if np.isnan(as_numbers(spread_sample(column.values), kind is Kind.DATE)).all():
+            continue
+        numbers = as_numbers(column.values, kind is Kind.DATE)
         valid = int(np.isfinite(numbers).sum())
-        strays = len(numbers) - valid - declared
-        if valid and strays <= min(valid, max(MOST_STRAYS, min(valid // 20, 1000))):
+        strays = len(numbers) - valid - len(column.missing)
+        if strays <= min(valid, max(MOST_STRAYS, min(valid // 20, 1000))):
             return kind, numbers
-    return Kind.TEXT, numbers
+    return Kind.TEXT, np.empty(0)
+
+
+def _is_padded(values: pa.Array) -> bool:
+    return bool(matches(values.filter(pc.starts_with(values, "0")), r"^0\d+\s*$").any())
+
+
+def _are_likely_codes(numbers: Numbers) -> NDArray[np.bool_]:
+    """Such as -8 and 999998, which may mean no value and so must not be rounded."""
+    nines = [10**power - less for power in range(2, 12) for less in (1, 2, 3, 4)]
+    codes = pa.array([*range(-99, 0), *nines, *(-nine for nine in nines)], pa.float64())
+    return pc.is_in(pa.array(numbers), codes).to_numpy(zero_copy_only=False)
 
 
 def _commonest(counts: NDArray[np.int64]) -> NDArray[np.intp]:
@@ -125,16 +151,15 @@ def _commonest(counts: NDArray[np.int64]) -> NDArray[np.intp]:
 
 def _starts(column: Column) -> dict[str, int]:
     """The longest beginnings of the values that are few enough to list."""
-    values, best = pc.utf8_trim_whitespace(column.values), None
-    for length in range(1, LONGEST_START + 1):
-        coded = pc.utf8_slice_codeunits(values, 0, length).dictionary_encode()
-        if len(coded.dictionary) > MOST_LEVELS:
-            break
-        best = coded
-    if best is None:
-        return {}
-    counts = np.bincount(best.indices.to_numpy(), column.counts).astype(np.int64)
-    return dict(sorted(zip(best.dictionary.to_pylist(), counts.tolist(), strict=True)))
+    few = spread_sample(column.values, 5 * MOST_LEVELS)
+    for length in range(LONGEST_START, 0, -1):
+        if len(pc.utf8_slice_codeunits(few, 0, length).unique()) > MOST_LEVELS:
+            continue
+        coded = pc.utf8_slice_codeunits(column.values, 0, length).dictionary_encode()
+        if len(coded.dictionary) <= MOST_LEVELS:
+            counts = np.bincount(coded.indices.to_numpy(), column.counts).astype(np.int64)
+            return dict(sorted(zip(coded.dictionary.to_pylist(), counts.tolist(), strict=True)))
+    return {}
 
 
 def _round_down(
@@ -158,18 +183,20 @@ def _round_down(
 
 def _leading_digits(numbers: Numbers) -> tuple[Numbers, NDArray[np.intp]]:
     """Three significant digits, or more where all the numbers lie close together."""
-    size = np.floor(np.log10(np.clip(np.abs(numbers), 1e-6, 1e15)))
-    spread = np.floor(np.log10(max(np.ptp(numbers), 1e-6)))
-    step = 10.0 ** (np.minimum(size, spread) - 2)
-    coded = pa.array(np.floor(np.round(numbers / step, 9)) * step).dictionary_encode()
+    spread = np.clip(np.ptp(numbers), 1e-6, 1e15)
+    steps = 10.0 ** np.arange(-8, 14)
+    for start in range(0, len(numbers), PIECE):
+        part = numbers[start : start + PIECE]
+        step = steps[(np.log10(np.clip(np.abs(part), 1e-6, spread)) + 6).astype(np.intp)]
+        part[:] = np.floor(part / step + 1e-9) * step
+    coded = pa.array(numbers).dictionary_encode()
     return coded.dictionary.to_numpy(), coded.indices.to_numpy()
 
 
 def _rows_by_decimals(numbers: Numbers, counts: NDArray[np.int64]) -> tuple[int, ...]:
-    rows = []
-    finer = np.abs(numbers) < 1e15
-    for decimals in range(MOST_DECIMALS):
+    rows, finer = [], np.abs(numbers - np.rint(numbers)) > 1e-9
+    for decimals in range(1, MOST_DECIMALS + 1):
         numbers, counts = numbers[finer], counts[finer]
+        rows.append(int(counts.sum()))
         finer = np.abs(np.round(numbers, decimals) - numbers) > 1e-9
-        rows.append(int(counts[finer].sum()))
     return tuple(rows)

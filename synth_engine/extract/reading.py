@@ -97,4 +97,5 @@ def _as_typed_by_hand(extract: Extract, columns: Sequence[str] | None, whole: bo
         note = "No row names the columns, so they are numbered. If one does, give the header row."
         extract = replace(extract, notes=(note, *extract.notes))
     wanted = tuple(extract.columns[at] for at in positions_of(extract.names, columns))
-    return in_plain_notation(replace(extract, columns=wanted), whole)
+    extract = replace(extract, columns=wanted)
+    return extract if extract.options.as_written else in_plain_notation(extract, whole)

@@ -75,7 +75,7 @@ class Shortening(Frozen):
     """A code that no level lists goes by its first `keep` characters."""
 
     keep: int = Field(ge=1)
-    width: int = Field(0, ge=0, le=40, description="Digits get leading zeros up to this first")
+    width: int = Field(default=0, ge=0, le=40, description="Digits get leading zeros up to this first")
 
     def __call__(self, code: str) -> str:
         code = code.strip()
@@ -86,12 +86,12 @@ class ColumnRecipe(Frozen):
     name: str = Field(min_length=1)
     role: Role = Role.ORDINARY
     label: str = ""
-    levels: tuple[Level, ...] = Field((), max_length=MOST_LEVELS, description="None: as they are")
+    levels: tuple[Level, ...] = Field(default=(), max_length=MOST_LEVELS, description="None: as they are")
     ordered: bool = False
-    dates: bool = Field(False, description="Whether spans are of dates")
-    decimals: int = Field(0, ge=0, le=12)
+    dates: bool = Field(default=False, description="Whether spans are of dates")
+    decimals: int = Field(default=0, ge=0, le=12)
     shorten: Shortening | None = None
-    notes: tuple[str, ...] = Field((), description="What the suggestion did, and why")
+    notes: tuple[str, ...] = Field(default=(), description="What the suggestion did, and why")
 
     _harmless = field_validator("label")(lambda text: harmless(text))
 
@@ -159,7 +159,7 @@ class Declared(Frozen):
     levels: dict[str, tuple[str, ...]] = Field(min_length=2)
     reason: str = Field(pattern=r"\S")
     breakers: Breakers = Breakers.STOP
-    recode_to: tuple[str, str] | None = Field(None, description="A variable and its new level")
+    recode_to: tuple[str, str] | None = Field(default=None, description="A variable and its new level")
 
     @model_validator(mode="after")
     def _recodes_out_of_the_combination(self) -> Self:
@@ -188,7 +188,7 @@ class Recipe(Frozen):
     format: Literal[1] = 1
     columns: tuple[ColumnRecipe, ...]
     impossible: tuple[Declared, ...] = ()
-    person: str | None = Field(None, description="The column that tells people apart")
+    person: str | None = Field(default=None, description="The column that tells people apart")
     repeats: Repeats = Repeats.STOP
 
     @model_validator(mode="after")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -11,7 +12,7 @@ from synth_engine.errors import InputError
 from synth_engine.extract.columns import Column, Extract, look_up
 from synth_engine.extract.matching import UNCOVERED, level_map, place_values, plain_levels
 from synth_engine.extract.recipe import Breakers, ColumnRecipe, Declared, Level, Recipe, Repeats
-from synth_engine.extract.values import matches, quoted
+from synth_engine.extract.values import among, are_blank, quoted
 from synth_engine.margins.records import Records, code_type
 from synth_engine.margins.variables import MOST_LEVELS, Frozen, Impossible, Variable, axes_of
 from synth_engine.progress import Progress, silent
@@ -93,8 +94,8 @@ def check_rule(rule: Declared, variables: Sequence[Variable]) -> None:
 
 def records_from(extract: Extract, variables: Sequence[Variable]) -> Records:
     """Synthetic records that were read back from a file or frame. Other columns are ignored."""
-    codes = np.empty((len(variables), len(extract)), dtype=code_type(variables))
-    for variable, out in zip(variables, codes, strict=True):
+    records = _unfilled(variables, len(extract))
+    for variable, out in zip(variables, records.codes, strict=True):
         column = extract[variable.name]
         levels = tuple(Level(name=str(at), values=(v,)) for at, v in enumerate(variable.levels))
         places = place_values(column.values, ColumnRecipe(name=variable.name, levels=levels))
@@ -103,8 +104,8 @@ def records_from(extract: Extract, variables: Sequence[Variable]) -> Records:
                 f"The synthetic records hold {quoted(column.values.filter(left).to_pylist())} in "
                 f"{variable.name}, which has no such level. Use the recipe that made them."
             )
-        look_up(places.astype(codes.dtype), column.codes, out)
-    return Records(tuple(variables), codes)
+        look_up(places, column.codes, out)
+    return records
 
 
 def _code(extract: Extract, recipe: Recipe, progress: Progress) -> Records:
@@ -112,12 +113,16 @@ def _code(extract: Extract, recipe: Recipe, progress: Progress) -> Records:
         raise InputError(NOTHING_TO_SYNTHESISE)
     columns = [extract[column.name] for column in recipe.published]
     recipes = [_listed(*pair) for pair in zip(columns, recipe.published, strict=True)]
-    variables = tuple(column.variable for column in recipes)
-    codes = np.empty((len(variables), len(extract)), dtype=code_type(variables))
+    records = _unfilled([column.variable for column in recipes], len(extract))
     for axis, column in enumerate(columns):
         progress("Applying the recipe", axis / len(columns))
-        look_up(level_map(column, recipes[axis]).astype(codes.dtype), column.codes, codes[axis])
-    return Records(variables, codes)
+        look_up(level_map(column, recipes[axis]), column.codes, records.codes[axis])
+    return records
+
+
+def _unfilled(variables: Sequence[Variable], rows: int) -> Records:
+    codes: Any = np.empty((len(variables), rows), dtype=code_type(variables))
+    return Records(tuple(variables), codes)
 
 
 def _listed(column: Column, recipe: ColumnRecipe) -> ColumnRecipe:
@@ -133,13 +138,10 @@ def _listed(column: Column, recipe: ColumnRecipe) -> ColumnRecipe:
 
 def _repeated(person: Column, kept: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Which identifiers stand on several rows. Rows without one count as different people."""
+    if len(person.values) == len(person):
+        return np.zeros(len(person), dtype=bool)
     several = np.bincount(person.codes[kept], minlength=len(person.values)) > 1
-    if several.any():
-        declared = pc.is_in(
-            person.values, pc.cast(list(person.missing) or [""], person.values.type)
-        )
-        several &= ~matches(person.values, r"^\s*$") & ~declared.to_numpy(zero_copy_only=False)
-    return several
+    return several & ~are_blank(person.values) & ~among(person.values, person.missing)
 
 
 def _spare_rows(person: Column, records: Records, rows: NDArray[np.intp]) -> NDArray[np.intp]:

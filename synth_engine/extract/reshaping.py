@@ -42,7 +42,8 @@ def tail_coded(profile: Profile, recipe: ColumnRecipe, tail: Span) -> ColumnReci
     if recipe.shorten:
         raise InputError(f"{recipe.name} is a shortened code, so it has no top or bottom.")
     dates, (low, high) = profile.kind is Kind.DATE, tail.ends
-    levels, taken = [], []
+    levels: list[Level] = []
+    taken: list[str] = []
     for level in recipe.levels:
         if level.span:
             start, end = level.span.ends

@@ -1,5 +1,6 @@
 """A first recipe that is good enough to submit, with notes on what it did."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
@@ -14,7 +15,7 @@ from synth_engine.extract.profile import Kind, Profile
 from synth_engine.extract.recipe import ColumnRecipe, Cut, Level, Recipe, Role, Shortening, Span
 from synth_engine.extract.reshaping import banded, shortened, tail_coded
 from synth_engine.extract.spans import cut_text
-from synth_engine.extract.values import Numbers, folded, natural_key, quoted, tidy
+from synth_engine.extract.values import FEW, Numbers, folded, natural_key, quoted, tidy
 from synth_engine.margins.policy import Policy
 from synth_engine.margins.spreadsheet import harmless, is_formula
 from synth_engine.margins.variables import MOST_LEVELS
@@ -83,10 +84,11 @@ def _suggest_column(profile: Profile, policy: Policy, has_heights: bool) -> Colu
     recoding = recode_profile(profile, column)
     counts = np.array(profile.counts)
     rare = counts[counts < policy.level_floor].sum() + profile.unlisted
-    is_text = profile.kind is Kind.TEXT and not column.shorten and profile.distinct > clues.FEW
+    is_code = column.shorten and _are_codes([value for value in profile.values if value][:1000])
+    is_text = profile.kind is Kind.TEXT and not is_code and profile.distinct > FEW
     if is_text and rare > (profile.rows - profile.blanks) / 2:
         return left_out(Role.DROPPED, "Dropped as likely free text: most of its values are rare.")
-    if sum(recoding.counts) < profile.rows:
+    if sum(recoding.counts) < profile.rows or (profile.unlisted and not is_code):
         return left_out(Role.DROPPED, "Dropped, because it has too many different values.")
     if min(recoding.counts) < policy.level_floor or (len(column.levels) == 1 and rare):
         why = f"Dropped, because it does not make two levels of {policy.level_floor} rows or more."
@@ -133,9 +135,9 @@ def _group_quantity(
     numbers, counts = clues.measured(profile, missing)
     floor = policy.level_floor
     common = np.flatnonzero(counts >= floor)
-    if len(numbers) <= clues.FEW and len(common) == len(numbers):
+    if len(numbers) <= FEW and len(common) == len(numbers):
         return column, ""
-    if len(numbers) <= clues.FEW and len(common) > 1 and (np.diff(numbers[common]) == 1).all():
+    if len(numbers) <= FEW and len(common) > 1 and (np.diff(numbers[common]) == 1).all():
         return _code_tails(profile, column, numbers, counts, floor)
     bands = band_count(counts.sum(), policy.limit)
     cuts: list[Cut] = []
@@ -172,22 +174,24 @@ def _code_tails(
 def _shorten_code(profile: Profile, column: ColumnRecipe, floor: int) -> tuple[ColumnRecipe, str]:
     """Cuts a long list of codes of one length back to the groups that their beginnings make."""
     codes = [level.name for level in column.levels if not level.missing]
-    lengths = {len(code) for code in codes}
-    is_code = all(code.isalnum() and not code.isalpha() for code in codes)
-    if (
-        len(codes) <= clues.FEW
-        or not is_code
-        or len(lengths) > 1
-        or _is_fine(profile, column, floor)
-    ):
+    if profile.starts:
+        longest = max(map(len, profile.starts))
+    elif len(codes) > FEW and _are_codes(codes) and not _is_fine(profile, column, floor):
+        longest = len(codes[0]) - 1
+    else:
         return column, ""
-    longest = max(map(len, profile.starts), default=len(codes[0]) - 1)
     for keep in range(longest, 0, -1):
         shorter = shortened(profile, column, Shortening(keep=keep))
         groups = sum(not level.missing for level in shorter.levels)
-        if 2 < groups <= MANY and _is_fine(profile, shorter, floor):
-            return shorter, f"Kept the first {keep} of each code's characters."
+        is_forced = keep == 1 and profile.starts
+        if is_forced or (2 < groups <= MANY and _is_fine(profile, shorter, floor)):
+            return shorter, f"Shortened each code to a length of {keep}."
     return column, ""
+
+
+def _are_codes(values: Sequence[str]) -> bool:
+    has_digits = all(re.fullmatch(r"[\w.-]*\d[\w.-]*", value) for value in values)
+    return has_digits and len(set(map(len, values))) == 1
 
 
 def _is_fine(profile: Profile, column: ColumnRecipe, floor: int) -> bool:
@@ -221,7 +225,7 @@ def _notice_redundant(
         alike = originals[tuple(sorted(profile.counts))]
         if twin := next((other for other in alike if _determines(profile, other)), None):
             is_number = profile.kind is Kind.NUMBER and profile.distinct > LONG_LIST
-            notice(profile, f"it repeats {twin.name}", is_number or profile.distinct > clues.FEW)
+            notice(profile, f"it repeats {twin.name}", is_number or profile.distinct > FEW)
         else:
             alike.append(profile)
     groupings = [p for p in varying if LONG_LIST <= len(columns[p.name].levels) <= MANY]

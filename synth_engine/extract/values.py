@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +12,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Numbers = NDArray[np.float64]
-Texts = Sequence[str] | pa.Array
+Texts: TypeAlias = Sequence[str] | pa.Array
+
+# Up to this many different numbers can each be a level.
+FEW = 24
+# Long arrays are worked on in pieces of this length, whose temporary copies stay in the cache.
+PIECE = 1 << 16
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$"
 DATE = r"^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([ T]\d\d:\d\d.*)?$"
@@ -24,20 +31,47 @@ def matches(values: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return pc.match_substring_regex(values, pattern).to_numpy(zero_copy_only=False)
 
 
+def among(values: pa.Array, listed: Sequence[str]) -> NDArray[np.bool_]:
+    if not listed:
+        return np.zeros(len(values), dtype=bool)
+    return pc.is_in(values, pa.array(listed, values.type)).to_numpy(zero_copy_only=False)
+
+
+def are_blank(values: pa.Array) -> NDArray[np.bool_]:
+    return pc.or_(pc.equal(values, ""), pc.utf8_is_space(values)).to_numpy(zero_copy_only=False)
+
+
+def spread_sample(values: pa.Array, size: int = 1000) -> pa.Array:
+    """Enough to rule a reading out before a pattern is tried on millions of values."""
+    if len(values) <= size:
+        return values
+    return values.take(np.linspace(0, len(values) - 1, size).astype(np.int64))
+
+
 def as_numbers(values: Texts, dates: bool = False) -> Numbers:
     """NaN for what is no number. With `dates`, 2018-05-06 counts as 20180506."""
-    texts = pc.utf8_trim_whitespace(as_array(values))
-    valid = matches(texts, DATE if dates else NUMBER)
-    texts = texts.filter(valid)
-    if dates:
-        texts = pc.replace_substring(pc.utf8_slice_codeunits(texts, 0, 10), "-", "")
-    numbers = np.full(len(valid), np.nan)
-    numbers[valid] = texts.cast(pa.float64()).to_numpy()
+    values = as_array(values)
+    numbers = np.full(len(values), np.nan)
+    for start in range(0, len(values), PIECE):
+        texts, out = values[start : start + PIECE], numbers[start : start + PIECE]
+        if not dates and matches(texts[:8], NUMBER).all():
+            with suppress(pa.ArrowInvalid):
+                out[:] = texts.cast(pa.float64()).to_numpy()
+                continue
+        texts = pc.utf8_trim_whitespace(texts)
+        valid = matches(texts, DATE if dates else NUMBER)
+        texts = texts.filter(valid)
+        if dates:
+            texts = pc.replace_substring(pc.utf8_slice_codeunits(texts, 0, 10), "-", "")
+        out[valid] = texts.cast(pa.float64()).to_numpy()
     numbers[np.isinf(numbers)] = np.nan
     return numbers
 
 
 def number_text(number: float) -> str:
+    text = repr(float(number) + 0.0)
+    if "e" not in text:
+        return text.removesuffix(".0")
     return np.format_float_positional(number + 0.0, trim="-")
 
 

@@ -82,7 +82,7 @@ def _table(sheet: CalamineSheet, options: ReadOptions, file: Source) -> Extract:
         raise InputError(f"The sheet “{sheet.name}” has no row {header_row:,}.")
     header = head[header_row - 1] if header_row else [None] * len(head[0])
     names = distinct_names([text_of(cell) for cell in header])
-    rows = chain(head[header_row:], rows)
+    rows = islice(chain(head, rows), max(header_row, (options.first_row or 1) - 1), None)
     pieces: list[list[Piece]] = [[] for _ in names]
     done = 0
     while batch := list(islice(rows, BATCH_CELLS // len(names))):

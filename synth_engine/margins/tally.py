@@ -1,6 +1,8 @@
 """Counts records into many tables in one pass."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from math import prod
 
 import numpy as np
@@ -12,20 +14,29 @@ from synth_engine.margins.variables import Axes, shape_of
 
 # Few enough rows that every column's share stays in the cache while all tables are counted.
 CHUNK_ROWS = 4096
+# The rows times tables that make a thread worth starting.
+THREAD_WORK = 10_000_000
 
 
 def tally(records: Records, tables: Sequence[Axes]) -> list[Counts]:
     shapes = [shape_of(records.variables, axes) for axes in tables]
     cell_starts = np.cumsum([0, *map(prod, shapes)])
     counts = np.zeros(cell_starts[-1], dtype=np.int64)
-    _count(
-        records.codes,
-        np.array([variable.size for variable in records.variables], dtype=np.uint32),
-        np.array([axis for axes in tables for axis in axes], dtype=np.int64),
-        np.cumsum([0, *map(len, tables)]),
-        cell_starts,
-        counts,
-    )
+    sizes = np.array([variable.size for variable in records.variables], dtype=np.uint32)
+    flat_axes = np.array([axis for axes in tables for axis in axes], dtype=np.int64)
+    axis_starts = np.cumsum([0, *map(len, tables)])
+
+    def count(first: int, end: int) -> None:
+        own = slice(first, end + 1)
+        _count(records.codes, sizes, flat_axes, axis_starts[own], cell_starts[own], counts)
+
+    workers = min(os.cpu_count() or 1, len(tables), len(records) * len(tables) // THREAD_WORK)
+    if workers > 1:
+        edges = np.linspace(0, len(tables), workers + 1).astype(int)
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(count, edges[:-1], edges[1:]))
+    else:
+        count(0, len(tables))
     return [
         counts[start:end].reshape(shape)
         for start, end, shape in zip(cell_starts, cell_starts[1:], shapes, strict=False)
