@@ -22,7 +22,10 @@ def enqueue(
     series_id: int | None = None,
     extract_id: int | None = None,
 ) -> Job:
-    """Has a worker call `name(work)` in `cmweb.<app>.tasks`, for a task named "<app>.<name>"."""
+    """Has a worker call `name(work)` in `cmweb.<app>.tasks`, for a task named "<app>.<name>".
+
+    A task that opens an extract must be given `extract_id`, whose key seals its failure's message.
+    """
     job = Job.objects.create(
         task=task,
         queue=queue,

@@ -51,9 +51,13 @@ def run(job_id: int, worker: str = "") -> None:
         fail(job, DISK_FULL if is_disk_full(error) else FAULT)
         raise
     finally:
-        Job.objects.filter(pk=job.pk, attempt=job.attempt).update(worker="")
-        job.refresh_from_db()
-        facts = {"job": job.pk, "task": job.task, "state": job.state}
+        ours = Job.objects.filter(pk=job.pk, attempt=job.attempt)
+        ours.update(worker="")
+        facts = {
+            "job": job.pk,
+            "task": job.task,
+            "state": ours.values_list("state", flat=True).first(),
+        }
         logger.info("Job ended", extra=facts | {"seconds": round(time.monotonic() - began, 2)})
 
 
@@ -75,10 +79,8 @@ def _claim(job_id: int, worker: str) -> Job | None:
 
 
 def _fail_with_reason(job: Job, reason: str) -> None:
-    if job.queue == Queue.SYNTHESIS:  # It has seen nothing but public tables.
+    if job.queue == Queue.SYNTHESIS or job.extract_id is None:  # It has seen nothing confidential.
         fail(job, reason)
-    elif job.extract_id is None:
-        fail(job, "The job could not use its input.")
     else:
         try:
             sealed = import_string(settings.SEAL_JOB_FAILURE)(job, reason)

@@ -3,7 +3,6 @@
 import logging
 from datetime import timedelta
 
-from django.db.models import Q
 from django.utils import timezone
 
 from cmweb.jobs.models import Job, Queue, State, Worker, live_workers, silence_allowed
@@ -25,6 +24,10 @@ def sweep() -> None:
     now = timezone.now()
     for job in Job.objects.filter(state=State.RUNNING, heartbeat_at__lt=now - silence_allowed()):
         interrupt(job)
+    # Cancelled, but their workers died before they could let go.
+    abandoned = Job.objects.filter(worker__gt="").exclude(worker__in=live_workers().values("name"))
+    for job in abandoned.exclude(state=State.RUNNING):
+        Job.objects.filter(pk=job.pk, attempt=job.attempt).update(worker="")
     Worker.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
     for job in _to_send():
         if not send(job):
@@ -45,7 +48,7 @@ def _to_send() -> list[Job]:
     """Jobs never sent, and the oldest for each idle worker, which shows that a message is lost."""
     waiting = Job.objects.filter(state=State.QUEUED).order_by("queued_at")
     due = set(waiting.filter(sent_at=None))
-    idle = live_workers().exclude(name__in=Job.objects.filter(~Q(worker="")).values("worker"))
+    idle = live_workers().exclude(name__in=Job.objects.filter(worker__gt="").values("worker"))
     for queue in Queue:
         overdue = waiting.filter(queue=queue, sent_at__lt=timezone.now() - RESEND_AFTER)
         due.update(overdue[: idle.filter(queue=queue).count()])

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection
-from django.utils.module_loading import import_string
 
 from cmweb.activity.chain import extend_chain
+from cmweb.extracts.actions import expire_extracts
 from cmweb.extracts.models import Extract
 from cmweb.extracts.store.vault import Vault
 from cmweb.jobs.keeper import beat, process_name
@@ -46,10 +46,6 @@ class Scheduler:
 
     def stop(self) -> None:
         Worker.objects.filter(name=self.name).delete()
-
-
-def expire_extracts() -> None:
-    import_string("cmweb.extracts.actions.expire_extracts")()
 
 
 def remove_leftovers() -> None:

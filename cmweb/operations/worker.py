@@ -27,7 +27,10 @@ def main(queue: str, name: str) -> None:
     from cmweb.celery import app
     from cmweb.operations.warming import warm
 
-    threading.Thread(target=warm, args=[queue], daemon=True).start()
+    try:
+        warm(queue)
+    except Exception:
+        logger.exception("Warming up failed")
     app.Worker(
         hostname=name,
         queues=[queue],

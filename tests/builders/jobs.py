@@ -1,5 +1,6 @@
 from cmweb.jobs import runner
-from cmweb.jobs.models import Job, State
+from cmweb.jobs.models import ACTIVE, Job, State
+from tests.deployment.processes import until
 
 
 def run_jobs():
@@ -10,3 +11,8 @@ def run_jobs():
         job.refresh_from_db()
         ran.append(job)
     return ran
+
+
+def wait_for_workers():
+    """What `run_jobs` is for an installation that has real workers."""
+    until(lambda: not Job.objects.filter(state__in=ACTIVE).exists(), seconds=240)

@@ -15,8 +15,6 @@ from tests.data import ROOT
 from tests.deployment import servers
 from tests.deployment.processes import Process, free_port, program, until
 
-OURS = ("web", "extracts-worker", "synthesis-worker", "scheduler")
-
 
 def clean_environment(folder):
     """Nothing of the caller's settings, so that no test reaches a real installation."""
@@ -45,7 +43,8 @@ class Site:
         self.url = f"http://127.0.0.1:{port}"
         self.web = processes["web"]
         self.environment = self.web.options["env"]
-        self.probe = folder / "probe"
+        self.probe, self.folders = folder / "probe", [folder]
+        self.shape = "composed" if "redis" in processes else "embedded"
         for process in processes.values():
             stack.callback(process.start().kill)
         self.web.ready()
@@ -161,13 +160,10 @@ def composed(folder, **settings):
         postgres = stack.enter_context(servers.postgresql(ports[5432], *login))
         setup = processes.pop("setup").start()
         assert setup.running.wait(120) == 0, setup.log.read_text()
-        site = Site(folder, ports[8000], dict(sorted(processes.items(), key=_redis_first)), stack)
-        site.services, site.postgres = services, postgres
+        site = Site(folder, ports[8000], processes, stack)
+        site.services = services
+        site.folders.append(postgres.log.parent)
         yield site
-
-
-def _redis_first(item):
-    return item[0] != "redis"
 
 
 def _as_process(folder, name, service):

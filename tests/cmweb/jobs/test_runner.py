@@ -101,10 +101,13 @@ def test_a_failure_that_quotes_the_data_is_sealed_and_goes_with_the_extract(job_
     assert "has been deleted" in failure_message(job)
 
 
-def test_a_failure_with_no_extract_to_seal_it_is_dropped(job_of):
-    job_of(raising(InputError("No rule for Lighthouse")), Queue.EXTRACTS)
-    (job,) = run_jobs()
-    assert job.state == State.FAILED and "Lighthouse" not in failure_message(job)
+def test_a_job_deleted_while_it_runs_writes_nothing(job_of):
+    def task(work):
+        Job.objects.all().delete()
+        write_result(work)
+
+    runner.run(job_of(task).pk)
+    assert results() == []
 
 
 @pytest.mark.parametrize(

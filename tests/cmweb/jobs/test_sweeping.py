@@ -8,7 +8,7 @@ from kombu import Connection
 from cmweb.jobs import runner
 from cmweb.jobs.keeper import beat
 from cmweb.jobs.models import Job, Queue, State, Worker
-from cmweb.jobs.queueing import retry
+from cmweb.jobs.queueing import cancel, retry
 from cmweb.jobs.sweeping import sweep
 from cmweb.jobs.transport import Transport
 
@@ -37,6 +37,18 @@ def test_a_silent_job_is_queued_again_until_it_has_stopped_three_workers(job_of,
     assert sent == [job.pk] * 2
     retry(job)
     assert job.interruptions == 0
+
+
+def test_a_cancelled_job_is_freed_of_a_worker_that_has_gone(job_of):
+    job = job_of(print)
+    runner._claim(job.pk, "one")
+    beat("one", Queue.SYNTHESIS)
+    cancel(job)
+    sweep()
+    assert Job.objects.get().worker == "one"
+    Worker.objects.update(seen_at=long_ago())
+    sweep()
+    assert Job.objects.get().worker == ""
 
 
 def test_a_lost_message_is_sent_again_only_for_an_idle_worker(job_of, sent):

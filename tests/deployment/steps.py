@@ -1,0 +1,166 @@
+"""What tests do inside an installation: `site.inside.NAME(...)`. Arguments and results are JSON."""
+
+import hashlib
+from pathlib import Path
+
+from django.apps import apps
+from django.db import connection
+from django.test import Client
+
+from cmweb.accounts.actions import create_user
+from cmweb.accounts.models import User
+from cmweb.activity.models import Entry
+from cmweb.celery import announce
+from cmweb.extracts import uploads
+from cmweb.extracts.loading import load_extract
+from cmweb.extracts.membership import create_series
+from cmweb.extracts.models import Extract, Series
+from cmweb.extracts.store import keys
+from cmweb.extracts.store.failures import failure_message
+from cmweb.extracts.store.vault import Vault
+from cmweb.jobs.models import Job, live_workers
+from cmweb.operations import tables
+from cmweb.releases.models import Release
+from cmweb.reviews.models import Submission
+from cmweb.reviews.signed import signed_margins
+from cmweb.runs.actions import queue_run
+from cmweb.runs.models import Run
+from cmweb.runs.outputs import copies_of
+from synth_engine.margins.document import load_margins
+from synth_engine.margins.run_settings import RunSettings
+from synth_engine.synthesis.pipeline import synthesise
+from tests.builders import extracts, plans, releases, reviews, runs
+from tests.builders.jobs import wait_for_workers
+
+__all__ = ["announce", "wait_for_workers"]
+
+
+def person(name, role="officer"):
+    email = f"{name}@example.org"
+    found = User.objects.filter(email=email).first()
+    return found or create_user(email=email, name=name, roles=[role])
+
+
+def session(name, role="officer"):
+    client = Client()
+    client.force_login(person(name, role))
+    return client.cookies["sessionid"].value
+
+
+def series():
+    colleagues = [person("reviewer"), person("approver")]
+    title = f"Survey {Series.objects.count() + 1}"
+    return create_series(actor=person("officer"), title=title, colleagues=colleagues).slug
+
+
+def upload(path=None):
+    """Without a file, a small one that no other series has."""
+    into = Series.objects.get(slug=series())
+    content = Path(path).read_bytes() if path else extracts.survey(seed=into.pk)
+    return extracts.upload(person("officer"), into, content).pk
+
+
+def confirm(extract_id):
+    wait_for_workers()
+    job = uploads.confirm(actor=person("officer"), extract=Extract.objects.get(pk=extract_id))
+    wait_for_workers()
+    return job.pk
+
+
+def uploaded_sha256(extract_id):
+    return hashlib.sha256(Vault(extract_id).open_pieces("upload/").read()).hexdigest()
+
+
+def columns(extract_id):
+    extract = load_extract(Extract.objects.get(pk=extract_id))
+    return {column.name: column.texts(slice(20)) for column in extract.columns}
+
+
+def signed(extract_id=None, settings=None):
+    extract = Extract.objects.get(pk=extract_id or upload())
+    plan = plans.plan(person("officer"), extract, settings=RunSettings(**settings or {}))
+    return reviews.signed(reviews.submitted(plan), person("reviewer")).pk
+
+
+def start_run(submission_id):
+    submission = Submission.objects.get(pk=submission_id)
+    return queue_run(actor=person("officer"), submission=submission).job.pk
+
+
+def job(job_id):
+    found = Job.objects.get(pk=job_id)
+    return {"state": found.state, "attempt": found.attempt, "failure": failure_message(found)}
+
+
+def has_one_right_result(submission_id):
+    """Whether the run ended once, with the records that its signed margins give."""
+    wait_for_workers()
+    submission = Submission.objects.get(pk=submission_id)
+    ends = Entry.objects.filter(subject=f"submission:{submission_id}", action="submission.ready")
+    assert (ends.count(), submission.run.comparisons.count()) == (1, 1)
+    expected = synthesise(
+        load_margins(signed_margins(submission)),
+        RunSettings.model_validate(submission.run_settings),
+        seed=submission.fingerprint,
+    )
+    pairs = zip(copies_of(submission.run), expected.copies, strict=True)
+    return all((stored.codes == drawn.codes).all() for stored, drawn in pairs)
+
+
+def prepared(submission_id):
+    """Runs it if need be, and builds its zip. Returns the hash by which that is approved."""
+    submission = Submission.objects.get(pk=submission_id)
+    if not Run.objects.filter(submission=submission).exists():
+        runs.ready(submission)
+    package = releases.prepared(submission, person("approver"))
+    reviews.cleared(submission, person("approver"))
+    return package.sha256
+
+
+def released(submission_id):
+    submission = Submission.objects.get(pk=submission_id)
+    runs.ready(submission)
+    release = releases.released(submission, person("approver"), tier="open")
+    return release.get_absolute_url()
+
+
+def versions(extract_id):
+    found = Release.objects.filter(series__extracts=extract_id).order_by("version")
+    return list(found.values_list("version", flat=True))
+
+
+def public_key():
+    return keys.public_key_pem().decode()
+
+
+def workers():
+    return sorted(live_workers().values_list("queue", flat=True))
+
+
+def every_row():
+    """As the database gives them, where a search of its files could miss a compressed value."""
+    rows = []
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names():
+            cursor.execute(f"SELECT * FROM {connection.ops.quote_name(table)}")
+            rows += cursor.fetchall()
+    return repr(rows)
+
+
+def dump():
+    """Every row as Django reads it, whichever the database."""
+    return {
+        model._meta.label_lower: [
+            {
+                name: value if isinstance(value, dict | list) else _text(value)
+                for name, value in row.items()
+            }
+            for row in model._base_manager.order_by("pk").values()
+        ]
+        for model in apps.get_models(include_auto_created=True)
+        if model._meta.label_lower not in tables.LEFT_OUT
+    }
+
+
+def _text(value):
+    return str(bytes(value) if isinstance(value, memoryview) else value)
