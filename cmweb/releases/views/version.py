@@ -28,8 +28,9 @@ TICK_BOX = (
 @with_release
 def overview(request: HttpRequest, release: Release) -> HttpResponse:
     others = Release.objects.visible_to(request.user).filter(series=release.series_id)
+    newer = others.available().filter(version__gt=release.version).select_related("series")
     context = {
-        "newer": others.available().filter(version__gt=release.version).order_by("version").last(),
+        "newer": newer.order_by("version").last(),
         "must_accept": downloads.terms_to_accept(request.user, release),
         "members": release.package.members.defer("opening"),
         "manages": release.series.active_officers.filter(pk=request.user.pk or 0).exists(),

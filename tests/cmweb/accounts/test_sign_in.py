@@ -33,7 +33,8 @@ def enrol(client):
 
 
 @pytest.fixture
-def strict(settings):
+def strict(settings, transactional_db):
+    """Transactional, because allauth announces a new second factor only on commit."""
     settings.SECOND_FACTOR_REQUIRED = True
 
 

@@ -84,5 +84,6 @@ def test_an_officer_still_needs_a_second_factor(sign_in, settings):
 def test_it_leads_to_no_password(sign_in, client, mailoutbox):
     signed_in = sign_in().client
     assert signed_in.get(reverse("account_change_password"), follow=True).status_code == 409
+    mailoutbox.clear()
     client.post(reverse("account_reset_password"), {"email": EMAIL})
     assert mailoutbox == []
