@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from cmweb.accounts.models import User
+from cmweb.activity.log import record
 from cmweb.extracts.loading import load_profile, load_profiles
 from cmweb.extracts.models import Extract
 from cmweb.extracts.permissions import require_member
@@ -14,6 +15,7 @@ from cmweb.ui.refusals import Refused
 from synth_engine.errors import InputError
 from synth_engine.extract import edits
 from synth_engine.extract.recipe import Recipe, Repeats, Role
+from synth_engine.extract.recipe_file import dump_recipe
 from synth_engine.extract.recode import NOTHING_TO_SYNTHESISE
 from synth_engine.extract.suggest import suggest_recipe
 from synth_engine.margins.variables import axes_of
@@ -85,6 +87,14 @@ def answer(
     return revise(
         actor=actor, plan=plan, draft=answered, change="Answered the questions", seen=seen
     )
+
+
+def export_recipe(*, actor: User, plan: Plan) -> bytes:
+    """A recipe names raw values, so the log says who took one away."""
+    require_member(actor, plan.series)
+    content = dump_recipe(plan.revision.draft.recipe)
+    record(actor=actor, action="plan.recipe_exported", series_id=plan.series.pk, subject=plan)
+    return content
 
 
 def raise_limit(*, actor: User, plan: Plan, limit: int, seen: int | None = None) -> Revision:

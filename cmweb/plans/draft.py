@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
+from synth_engine.errors import invalid
 from synth_engine.extract.recipe import Recipe
 from synth_engine.margins.policy import Policy
 from synth_engine.margins.run_settings import RunSettings
@@ -81,7 +82,10 @@ class Draft(Frozen):
         if self.limit_multiple == 1:
             return policy
         wider = {"limit": policy.limit * self.limit_multiple, "smallest_level": policy.level_floor}
-        return Policy(**dict(policy) | wider)
+        try:
+            return Policy(**dict(policy) | wider)
+        except ValidationError as error:
+            raise invalid("That width of band", error) from None
 
     def axes(self, tables: Iterable[Names]) -> list[Axes]:
         """Those of the tables whose variables are all still published."""

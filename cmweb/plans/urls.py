@@ -1,4 +1,33 @@
-from django.urls import URLPattern
+from django.urls import include, path
+
+from cmweb.plans.views import margins, policies, rules, settings, start, variable, variables
+
+of_a_plan = [
+    path("questions/", start.questions, name="questions"),
+    path("undo/", start.undo, name="undo"),
+    path("copy/", start.copy, name="copy"),
+    path("variables/", variables.variables, name="variables"),
+    path("variables/pool/", variables.pool_all, name="pool"),
+    path("variables/<int:position>/", variable.variable, name="variable"),
+    path("variables/<int:position>/levels/", variable.levels, name="levels"),
+    path("variables/<int:position>/advice/", variable.take_advice, name="advice"),
+    path("recipe/export/", variables.export_recipe, name="export"),
+    path("recipe/import/", variables.import_recipe, name="import"),
+    path("rules/", rules.rules, name="rules"),
+    path("rules/new/", rules.declare, name="declare"),
+    path("rules/<int:position>/", rules.rule, name="rule"),
+    path("margins/", margins.margins, name="margins"),
+    path("margins/estimate/", margins.estimate, name="estimate"),
+    path("settings/", settings.settings, name="settings"),
+]
 
 app_name = "plans"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("extracts/<int:extract_id>/new-plan/", start.start, name="start"),
+    path("plans/<int:plan_id>/", include(of_a_plan)),
+    path("policies/", policies.policy_list, name="policies"),
+    path("policies/new/", policies.edit_policy, name="new-policy"),
+    path("policies/<int:policy_id>/", policies.edit_policy, name="edit-policy"),
+    path("policies/<int:policy_id>/default/", policies.make_default, name="default-policy"),
+    path("policies/<int:policy_id>/retire/", policies.retire, name="retire-policy"),
+]

@@ -1,0 +1,52 @@
+"""Fields that choose among columns or levels by position, and stay quick with thousands."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django import forms
+from django.forms.utils import flatatt
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString, mark_safe
+
+
+class LongSelect(forms.Select):
+    """Django renders a template for each option, which takes a tenth of a second a thousand."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        chosen, selected = self.format_value(value) or [], mark_safe(" selected")
+        options = format_html_join(
+            "",
+            '<option value="{}"{}>{}</option>',
+            ((key, selected if str(key) in chosen else "", words) for key, words in self.choices),
+        )
+        attributes = flatatt(self.build_attrs(self.attrs, attrs))
+        return format_html('<select name="{}"{}>{}</select>', name, attributes, options)
+
+
+def one_of(
+    items: Sequence[Any], words: Iterable[str] | None = None, *, blank: str, **options: Any
+) -> forms.Field:
+    """Cleans to the chosen item, or to None."""
+    return forms.TypedChoiceField(
+        choices=[("", blank), *enumerate(items if words is None else words)],
+        coerce=lambda position: items[int(position)],
+        empty_value=None,
+        widget=LongSelect,
+        **options,
+    )
+
+
+def some_of(
+    items: Sequence[Any], words: Iterable[str] | None = None, **options: Any
+) -> forms.Field:
+    return forms.TypedMultipleChoiceField(
+        choices=list(enumerate(items if words is None else words)),
+        coerce=lambda position: items[int(position)],
+        widget=forms.CheckboxSelectMultiple,
+        **options,
+    )
+
+
+def positions_in(items: Sequence[Any], chosen: Iterable[Any]) -> list[int]:
+    """The initial value of a `some_of` field."""
+    return [items.index(item) for item in chosen if item in items]

@@ -1,0 +1,68 @@
+"""What a draft's margins will cost, and what they will not keep. From shapes and bands alone."""
+
+from dataclasses import dataclass
+from itertools import combinations, islice
+from math import comb
+
+from cmweb.plans.draft import Draft
+from cmweb.plans.study import Study
+from synth_engine.errors import InputError
+from synth_engine.margins.selection import published
+from synth_engine.margins.variables import title_of
+from synth_engine.synthesis.estimate import estimate
+
+LOSSES_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Outlook:
+    problem: str = ""
+    tables: int = 0
+    cells: int = 0
+    records: int = 0
+    time: str = ""
+    memory: int = 0
+    larger_tables: int = 0
+    lost_pairs: int = 0
+    # The strongest of the pairs that no table holds, with their association where it is known.
+    losses: tuple[tuple[str, float | None], ...] = ()
+
+
+def strengths_of(study: Study | None) -> dict[tuple[int, int], float]:
+    return {(one, other): value for one, other, value in study.associations} if study else {}
+
+
+def outlook(draft: Draft, rows: int, limit: int, study: Study | None) -> Outlook:
+    variables = draft.variables
+    if not variables:
+        return Outlook(problem="No column is published yet. Give at least one a published role.")
+    records = max(round(rows // limit * limit * draft.settings.scale), 1)
+    try:
+        chosen = draft.chosen()
+        tables = published(variables, chosen)
+        cost = estimate([variable.size for variable in variables], tables, records, draft.settings)
+    except InputError as error:
+        return Outlook(problem=str(error))
+    kept = {pair for axes in chosen for pair in combinations(axes, 2)}
+    strengths = strengths_of(study)
+    ranked = sorted(strengths, key=lambda pair: -strengths[pair])
+    lost = (pair for pair in ranked or combinations(range(len(variables)), 2) if pair not in kept)
+    return Outlook(
+        tables=len(tables) - 1,
+        cells=cost.table_cells,
+        records=records,
+        time=_duration(cost.seconds),
+        memory=cost.bytes,
+        larger_tables=sum(len(axes) > 2 for axes in chosen),
+        lost_pairs=comb(len(variables), 2) - len(kept),
+        losses=tuple(
+            (title_of(variables, pair), strengths.get(pair)) for pair in islice(lost, LOSSES_NAMED)
+        ),
+    )
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("hours", 3600), ("minutes", 60), ("seconds", 1)):
+        if seconds >= 1.5 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return "1 second"

@@ -1,0 +1,93 @@
+"""A plan's policy, and the run settings that are frozen with its submission."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from cmweb.extracts.views.errors import errors_on
+from cmweb.plans.models import Revision
+from cmweb.plans.policies import policies_in_force, successor
+from cmweb.plans.views.editing import Editing, plan_page
+from cmweb.plans.views.margins import outlook_for
+from synth_engine.margins.run_settings import RunSettings, Sampling, Targets
+
+TARGETS = {
+    Targets.RECONCILED: "Reconciled, so that the tables agree with each other (recommended)",
+    Targets.ADJUSTED: "Adjusted: the middle of each band",
+    Targets.COARSENED: "Coarsened: the multiple of the limit that closes each band",
+}
+SAMPLINGS = {
+    Sampling.BALANCED: "Balanced: the records follow the tables closely (recommended)",
+    Sampling.MULTINOMIAL: "Multinomial: a plain draw, for combining estimates from several copies",
+}
+# A fixed list, because a typed multiple could be made to spell the exact total.
+SCALES = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 20, 50, 100)
+
+
+class SettingsForm(forms.Form):
+    policy = forms.ModelChoiceField(None, empty_label=None, widget=forms.RadioSelect)
+    limit_multiple = forms.IntegerField(
+        label="Width of the bands, as a multiple of the policy’s limit",
+        min_value=1,
+        max_value=1000,
+        help_text="Leave it at 1 unless the check asks for wider bands.",
+    )
+    scale = forms.TypedChoiceField(
+        label="Number of records",
+        coerce=float,
+        choices={
+            f"{scale:g}": "About as many as the extract" if scale == 1 else f"{scale:g} times that"
+            for scale in SCALES
+        },
+        help_text="It comes from the band of the total, so it never gives the exact total away.",
+    )
+    copies = forms.IntegerField(
+        min_value=1, max_value=20, help_text="Separate synthetic files from the same tables."
+    )
+    targets = forms.TypedChoiceField(
+        label="The count to aim at in each band",
+        choices=TARGETS,
+        coerce=Targets,
+        widget=forms.RadioSelect,
+    )
+    sampling = forms.TypedChoiceField(
+        label="How records are drawn", choices=SAMPLINGS, coerce=Sampling, widget=forms.RadioSelect
+    )
+
+    def __init__(self, data: Any, revision: Revision) -> None:
+        draft = revision.draft
+        initial = draft.settings.model_dump(mode="json") | {
+            "policy": successor(revision.policy),
+            "limit_multiple": draft.limit_multiple,
+            "scale": f"{draft.settings.scale:g}",
+        }
+        super().__init__(data, initial=initial)
+        field: Any = self.fields["policy"]
+        field.queryset = policies_in_force()
+        field.label_from_instance = lambda policy: (
+            f"{policy}: limit {policy.rules.limit}, signatures needed {policy.rules.signatures}"
+        )
+
+
+def _own_choices(editing: Editing, revision: Revision) -> object:
+    return revision.policy_id, revision.draft.limit_multiple, revision.draft.settings
+
+
+@plan_page("settings", rests_on=_own_choices)
+def settings(editing: Editing) -> HttpResponse:
+    form = SettingsForm(editing.posted(), editing.plan.revision)
+    now = outlook_for(editing, editing.draft)
+    if form.is_valid():
+        given = dict(form.cleaned_data)
+        policy, multiple = given.pop("policy"), given.pop("limit_multiple")
+        draft = editing.draft.but(limit_multiple=multiple, settings=RunSettings(**given))
+        # Where the margins are too large whatever the settings, that is for their own page.
+        if not now.problem and (problem := outlook_for(editing, draft).problem):
+            form.add_error(None, problem)
+        else:
+            with errors_on(form):
+                editing.save(draft, "Changed the settings", policy)
+                return redirect(editing.plan)
+    return editing.page("settings", form=form, outlook=now)
