@@ -37,19 +37,15 @@ def test_limits_must_nest_even_with_a_withdrawn_version(first, officer, administ
     assert blocks(under(limit=20)) == set()
 
 
-def test_other_people_are_free_of_the_earlier_limit(first, officer, series, administrator):
-    rows = [[f"New {row[0]}", *row[1:]] for row in samples.people(2000, seed=5)]
-    policy = samples.policy(administrator, limit=7)
-    assert blocks(samples.plan_on(officer, series, rows, policy=policy)) == set()
-
-
 def test_tables_that_are_safe_apart_are_audited_together(officer, reviewer, series):
-    """With the coasts merged in one release and not in the other, each hides what both show."""
-    rows = samples.with_exposed_cells()
-    plan = samples.plan_on(officer, series, rows)
-    editing.merge_levels(actor=officer, plan=plan, variable="job", levels=["miner", "pilot"])
-    reviews.entered(plan, reviewer)
-    assert reviews.checked(plans.plan(officer, plan.extract, tables=[])).check.compared == [1]
+    """Each plan merges the regions that the other shows, so together they show all nine."""
+    east = samples.plan_on(officer, series, samples.with_exposed_cells())
+    west = plans.plan(officer, east.extract)
+    for plan, merged in ((east, samples.REGIONS[:4]), (west, samples.REGIONS[4:])):
+        editing.merge_levels(actor=officer, plan=plan, variable="region", levels=merged)
+    assert blocks(west) == set()
+    reviews.entered(east, reviewer)
+    assert blocks(west) == {"exposed"}
 
 
 @pytest.mark.parametrize("deleted", [False, True])

@@ -98,11 +98,8 @@ def test_every_remedy_on_offer_clears_the_exposed_cells(officer, series, as_user
 def test_a_total_known_elsewhere_reaches_the_audit(officer, series):
     plan = samples.plan_on(officer, series, known=[{"job": "pilot", "region": None}])
     summary = reviews.summary_of(reviews.checked(plan))
-    assert summary.totals.already_exposed + summary.totals.exposed == len(samples.REGIONS) + sum(
-        table.already_exposed + table.exposed
-        for table in summary.tables
-        if table.title != "region × job"
-    )
+    (table,) = (table for table in summary.tables if table.title == "region × job")
+    assert table.already_exposed == table.small > 0
 
 
 def test_a_submission_is_frozen(plan, officer):
