@@ -11,6 +11,7 @@ from cmweb.ledger import entries
 from cmweb.ledger.models import Entry
 from cmweb.plans.actions import copy_plan, drop_tables, merge_levels, raise_limit
 from cmweb.plans.models import Plan
+from cmweb.plans.revisions import require_editable
 from cmweb.reviews.actions import start_check
 from cmweb.reviews.models import Check
 from cmweb.ui.refusals import Refused
@@ -49,6 +50,8 @@ def stop_for(plan: Plan, block: Block) -> Stop:
 @transaction.atomic
 def apply_remedy(*, actor: User, check: Check, remedy: Remedy) -> Plan:
     plan, seen = check.revision.plan, check.revision_id
+    require_member(actor, plan.series)
+    require_editable(plan, seen)
     if remedy.limit:
         raise_limit(actor=actor, plan=plan, limit=remedy.limit, seen=seen)
     elif remedy.variable:
