@@ -118,7 +118,7 @@ def test_compare_gives_synthpops_figures_for_records_from_elsewhere(engine, case
     [
         (b"", "coarsen in -o out", "empty"),
         (b"a,b\n" + b"x,y\n" * 20 + b"x,y,z\n" + b"x,y\n" * 20, "coarsen in -o out", "22"),
-        (bytes(range(256)) * 20, "coarsen in -o out", "not"),
+        (bytes(range(256)) * 20, "coarsen in -o out", "binary"),
         (b"a,b\nx,y\n", "coarsen in --columns c -o out", "no column “c”"),
         (b"a,b\nx,y\n", "coarsen in --rule round -o out", "bands-with-zeros"),
         (b"a,b\nx,y\n", "coarsen in --limit 0 -o out", "limit"),
