@@ -6,7 +6,7 @@ from typing import Any
 
 from django import template
 from django.conf import settings
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html, format_html_join, json_script
 from django.utils.safestring import SafeString
 
@@ -29,21 +29,13 @@ PLACES = [
 ]
 
 
-@register.simple_tag
-def place(name: str) -> str:
-    try:
-        return reverse(name)
-    except NoReverseMatch:
-        return "/missing"
-
-
 @register.inclusion_tag("ui/navigation.html", takes_context=True)
 def navigation(context: template.Context) -> dict[str, Any]:
     # The page for a server error is rendered with no request.
     user, path = context.get("user"), getattr(context.get("request"), "path", None)
     return {
         "places": [
-            (words, place(name), place(name) == path)
+            (words, reverse(name), reverse(name) == path)
             for words, name, roles in PLACES
             if not roles or any(getattr(user, f"is_{role}", False) for role in roles)
         ]
