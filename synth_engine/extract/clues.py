@@ -6,7 +6,7 @@ import unicodedata
 import numpy as np
 
 from synth_engine.extract.profile import Kind, Profile
-from synth_engine.extract.values import FEW, Numbers, folded
+from synth_engine.extract.values import FEW, Numbers, among, as_array, folded
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -83,7 +83,7 @@ def missing_codes(profile: Profile) -> set[str]:
 def measured(profile: Profile, missing: set[str]) -> tuple[Numbers, Numbers]:
     """The distinct numbers or dates that are not missing codes, ascending, and their counts."""
     numbers = profile.numbers()
-    real = np.isfinite(numbers) & np.array([value not in missing for value in profile.values])
+    real = np.isfinite(numbers) & ~among(as_array(profile.values), list(missing))
     distinct, where = np.unique(numbers[real], return_inverse=True)
     counts = np.bincount(where, np.array(profile.counts)[real], len(distinct))
     return distinct, counts.astype(np.float64)

@@ -43,6 +43,7 @@ class TextTable:
         self.stream, self.options, self.on_read = stream, options, on_read
         self.encoding = options.encoding
         self.separator = options.separator or ","
+        self.size = 0  # the bytes read so far
         self.whole = True
 
     def read(self, columns: Sequence[str] | None, head_only: bool) -> Extract:
@@ -56,14 +57,16 @@ class TextTable:
         workers = min(pa.cpu_count(), 8)
         with ThreadPoolExecutor(workers) as pool:
             waiting: deque[Future[list[Piece]]] = deque()
-            for block in islice(blocks, 1 if head_only else None):
+            for block in blocks:
                 waiting.append(pool.submit(self._parse, block, len(names), wanted))
                 if len(waiting) > workers:
                     parts.append(waiting.popleft().result())
                     rows += len(parts[-1][0][1])
                     check_shape(rows, len(names))
+                if head_only and self.size >= HEAD_BYTES + BLOCK_BYTES:
+                    self.whole = False
+                    break
             parts += [future.result() for future in waiting]
-            self.whole = not head_only or next(blocks, None) is None
             pieces = [[part[at] for part in parts] for at in range(len(wanted))]
             parts.clear()
             joined = []
@@ -75,9 +78,10 @@ class TextTable:
 
     def _decoded(self) -> Iterator[bytes]:
         """The file as UTF-8. Plain ASCII says nothing, so the first other byte settles it."""
-        decoder, size = None, 0
-        while raw := self.stream.read(BLOCK_BYTES if size else HEAD_BYTES):
-            self.on_read(size + len(raw))
+        decoder = None
+        while raw := self.stream.read(BLOCK_BYTES if self.size else HEAD_BYTES):
+            size, self.size = self.size, self.size + len(raw)
+            self.on_read(self.size)
             if decoder is None and (self.encoding or not raw.isascii() or b"\0" in raw):
                 self.encoding = self.encoding or _encoding_of(raw)
                 decoder = codecs.getincrementaldecoder(self.encoding)()
@@ -91,10 +95,11 @@ class TextTable:
             if b"\0" in chunk:
                 line = self._line_at(size + raw.find(b"\0"))
                 raise InputError(f"Line {line:,} holds a zero byte. {NOT_A_TABLE}")
-            size += len(raw)
             yield chunk
         if decoder and decoder.getstate()[0]:
-            raise InputError(f"Line {self._line_at(size):,} ends in the middle of a character.")
+            raise InputError(
+                f"Line {self._line_at(self.size):,} ends in the middle of a character."
+            )
 
     def _line_at(self, offset: int) -> int:
         self.stream.seek(0)
@@ -191,7 +196,11 @@ class TextTable:
     ) -> list[tuple[list[str], int, int]]:
         """Records with their first and last line, as the standard library reads them."""
         lines = (line.rstrip("\r\n") + "\n" for line in io.StringIO(text, newline="\n"))
-        reader = csv.reader(lines, delimiter=separator, quoting=csv.QUOTE_MINIMAL if self.options.quoted else csv.QUOTE_NONE)
+        reader = csv.reader(
+            lines,
+            delimiter=separator,
+            quoting=csv.QUOTE_MINIMAL if self.options.quoted else csv.QUOTE_NONE,
+        )
         rows, start = [], 1
         try:
             for cells in islice(reader, most):

@@ -28,13 +28,19 @@ class ReadOptions(Frozen):
     separator: str | None = Field(default=None, pattern=r"^[\t -!#-~]$")
     quoted: bool = Field(default=True, description='Whether " encloses a value')
     sheet: str | None = None
-    header_row: int | None = Field(default=None, ge=0, description="0 when the columns have no names")
+    header_row: int | None = Field(
+        default=None, ge=0, description="0 when the columns have no names"
+    )
     first_row: int | None = Field(default=None, ge=1, description="The row of the first record")
     last_row: int | None = Field(default=None, ge=1, description="The last row of the table")
-    keep_empty_rows: bool = Field(default=False, description="Whether a row with no value is a record")
+    keep_empty_rows: bool = Field(
+        default=False, description="Whether a row with no value is a record"
+    )
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is in February")
-    as_written: bool = Field(default=False, description="Respell no number or date, and seek no notes")
+    as_written: bool = Field(
+        default=False, description="Respell no number or date, and seek no notes"
+    )
 
     @field_validator("encoding")
     @classmethod
@@ -54,6 +60,7 @@ class Preview(Frozen):
     labels: tuple[str, ...] = Field(description="One for each column; '' for none")
     rows: tuple[tuple[str, ...], ...] = Field(description="The first records")
     row_count: int | None = Field(description="None when only reading it all can tell")
+    estimated_rows: int | None = Field(default=None, description="From the start of a long CSV")
     notes: tuple[str, ...] = ()
 
 

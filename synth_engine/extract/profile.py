@@ -48,15 +48,27 @@ class Profile(Frozen):
     distinct: int
     values: tuple[str, ...]
     counts: tuple[int, ...]
-    rounded: bool = Field(default=False, description="Too many to list: numbers and dates are rounded down")
+    rounded: bool = Field(
+        default=False, description="Too many to list: numbers and dates are rounded down"
+    )
     unlisted: int = Field(default=0, description="Rows whose text is too rare to be listed")
-    starts: dict[str, int] = Field(default={}, description="For too many to list: rows by how they begin")
+    starts: dict[str, int] = Field(
+        default={}, description="For too many to list: rows by how they begin"
+    )
     value_labels: dict[str, str] = {}
-    missing: tuple[str, ...] = Field(default=(), description="The values that the file declares missing")
-    order: tuple[str, ...] = Field(default=(), description="The order that the file declares, if any")
-    decimals: tuple[int, ...] = Field(default=(), description="Rows that need over 0, 1, … decimals")
+    missing: tuple[str, ...] = Field(
+        default=(), description="The values that the file declares missing"
+    )
+    order: tuple[str, ...] = Field(
+        default=(), description="The order that the file declares, if any"
+    )
+    decimals: tuple[int, ...] = Field(
+        default=(), description="Rows that need over 0, 1, … decimals"
+    )
     padded: bool = Field(default=False, description="Whether whole numbers have leading zeros")
-    sample: tuple[int, ...] = Field(default=(), description="Evenly spaced rows, as positions in values")
+    sample: tuple[int, ...] = Field(
+        default=(), description="Evenly spaced rows, as positions in values"
+    )
 
     @property
     def blanks(self) -> int:

@@ -38,6 +38,8 @@ def preview(source: BinaryIO, options: ReadOptions = DETECT) -> Preview:
     """Reads little more than the start of the file, where its kind allows that."""
     with opened(source, silent) as file:
         extract, row_count, sheets = _read(file, options, None, head_only=True)
+        share_read = source.tell() / file.size
+    is_estimated = row_count is None and file.kind is FileKind.TEXT
     first = [column.texts(slice(PREVIEW_ROWS)) for column in extract.columns]
     return Preview(
         kind=file.kind,
@@ -47,6 +49,7 @@ def preview(source: BinaryIO, options: ReadOptions = DETECT) -> Preview:
         labels=tuple(column.label for column in extract.columns),
         rows=tuple(zip(*first, strict=True)),
         row_count=row_count,
+        estimated_rows=int(float(f"{len(extract) / share_read:.2g}")) if is_estimated else None,
         notes=extract.notes,
     )
 

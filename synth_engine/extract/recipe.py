@@ -75,7 +75,9 @@ class Shortening(Frozen):
     """A code that no level lists goes by its first `keep` characters."""
 
     keep: int = Field(ge=1)
-    width: int = Field(default=0, ge=0, le=40, description="Digits get leading zeros up to this first")
+    width: int = Field(
+        default=0, ge=0, le=40, description="Digits get leading zeros up to this first"
+    )
 
     def __call__(self, code: str) -> str:
         code = code.strip()
@@ -86,7 +88,9 @@ class ColumnRecipe(Frozen):
     name: str = Field(min_length=1)
     role: Role = Role.ORDINARY
     label: str = ""
-    levels: tuple[Level, ...] = Field(default=(), max_length=MOST_LEVELS, description="None: as they are")
+    levels: tuple[Level, ...] = Field(
+        default=(), max_length=MOST_LEVELS, description="None: as they are"
+    )
     ordered: bool = False
     dates: bool = Field(default=False, description="Whether spans are of dates")
     decimals: int = Field(default=0, ge=0, le=12)
@@ -159,7 +163,9 @@ class Declared(Frozen):
     levels: dict[str, tuple[str, ...]] = Field(min_length=2)
     reason: str = Field(pattern=r"\S")
     breakers: Breakers = Breakers.STOP
-    recode_to: tuple[str, str] | None = Field(default=None, description="A variable and its new level")
+    recode_to: tuple[str, str] | None = Field(
+        default=None, description="A variable and its new level"
+    )
 
     @model_validator(mode="after")
     def _recodes_out_of_the_combination(self) -> Self:

@@ -180,11 +180,12 @@ def _shorten_code(profile: Profile, column: ColumnRecipe, floor: int) -> tuple[C
         longest = len(codes[0]) - 1
     else:
         return column, ""
+    most = np.clip((profile.rows - profile.blanks) / (5 * floor), 10, MANY)
     for keep in range(longest, 0, -1):
         shorter = shortened(profile, column, Shortening(keep=keep))
         groups = sum(not level.missing for level in shorter.levels)
         is_forced = keep == 1 and profile.starts
-        if is_forced or (2 < groups <= MANY and _is_fine(profile, shorter, floor)):
+        if is_forced or (2 < groups <= most and _is_fine(profile, shorter, floor)):
             return shorter, f"Shortened each code to a length of {keep}."
     return column, ""
 
