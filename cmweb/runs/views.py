@@ -36,14 +36,14 @@ def opened(request: HttpRequest, submission_id: int) -> tuple[User, Submission]:
 
 
 def show(
-    request: HttpRequest, page: str, submission: Submission, section: str = "", **context: Any
+    request: HttpRequest, name: str, submission: Submission, section: str = "", **context: Any
 ) -> HttpResponse:
     sections = [
-        (words, reverse(f"runs:{name}", args=[submission.pk]), name == (section or page))
-        for name, words in SECTIONS.items()
+        (words, reverse(f"runs:{other}", args=[submission.pk]), other == (section or name))
+        for other, words in SECTIONS.items()
     ]
     context |= {"submission": submission, "sections": sections}
-    return render(request, f"runs/{page.replace('-', '_')}.html", context)
+    return render(request, f"runs/{name.replace('-', '_')}.html", context)
 
 
 def table_link(submission: Submission) -> Callable[[int], str]:
