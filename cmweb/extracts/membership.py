@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from itertools import count
 
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.urls import reverse
 from django.utils.text import slugify
 
 from cmweb.accounts.models import User
-from cmweb.accounts.permissions import require_role
+from cmweb.accounts.permissions import require_administrator_of, require_role
 from cmweb.activity.log import record
 from cmweb.extracts.models import Series
 from cmweb.extracts.permissions import require_member
@@ -37,7 +37,7 @@ def create_series(
     notify(
         [user.email for user in others],
         subject="You have been named as an officer of a new series",
-        path=f"/series/{series.slug}/",
+        path=series.get_absolute_url(),
     )
     return series
 
@@ -53,16 +53,14 @@ def describe_series(*, actor: User, series: Series, title: str, description: str
 
 @transaction.atomic
 def add_member(*, actor: User, series: Series, user: User) -> None:
-    require_role(actor, "administrator")
-    if user == actor:
-        raise PermissionDenied("You cannot add yourself to a series. Ask another administrator.")
+    require_administrator_of(actor, user)
     if series.officers.filter(pk=user.pk).exists():
         raise Refused("That officer belongs to the series already.")
     _admit(actor, series, user)
     notify(
         series.active_officers.values_list("email", flat=True),
         subject="A series that you belong to has a new officer",
-        path=f"/series/{series.slug}/members/",
+        path=reverse("extracts:members", args=[series.slug]),
     )
 
 

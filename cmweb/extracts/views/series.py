@@ -8,6 +8,7 @@ from django.core.paginator import Paginator
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from cmweb.accounts.models import User
@@ -79,7 +80,7 @@ def new_series(request: HttpRequest) -> HttpResponse:
         "lead": "A series is one population and purpose. Its releases are versions 1, 2 and so on.",
         "form": form,
         "button": "Create the series",
-        "back": "/series/",
+        "back": reverse("dashboard:series-list"),
     }
     return render(request, "ui/form_page.html", context)
 

@@ -78,7 +78,7 @@ class CutsField(forms.CharField):
         # 1,000 and 1,5 are one number to some people and two to others.
         if re.search(r"\d,\d", text) and not self.dates:
             raise forms.ValidationError(
-                "Put a space between cut points. Write 1000 with no separator, and 1.5 with a point."
+                "Put a space between cut points. Write 1000 with no comma, and 1.5 with a point."
             )
         words = re.findall(r"[^\s,;]+", text)
         if len(words) > MOST_CUTS:

@@ -1,0 +1,133 @@
+import gzip
+
+import pytest
+from playwright.sync_api import expect
+
+from cmweb.extracts.models import Extract
+from cmweb.plans.models import Plan
+from tests.builders.jobs import run_jobs
+from tests.data import ADULT
+
+
+@pytest.fixture(scope="module")
+def two_years():
+    header, *lines = gzip.decompress(ADULT.read_bytes()).splitlines(keepends=True)
+    return [b"".join([header, *part]) for part in (lines[:16_000], lines[2_000:14_000])]
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).filter(visible=True).first.click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).first.click()
+
+
+def send(page, content):
+    file = {"name": "adult.csv", "mimeType": "text/csv", "buffer": content}
+    page.get_by_label("File", exact=True).set_input_files(file)
+    press(page, "Upload")
+
+
+def confirm(page):
+    press(page, "This is right: read the file")
+    expect(page.get_by_role("heading", name="Reading the file")).to_be_visible()
+    run_jobs()
+    expect(page.get_by_role("heading", name="Start a plan")).to_be_visible()
+
+
+def expect_change(page, words):
+    expect(page.locator(".last-change")).to_contain_text(words)
+
+
+def test_an_officer_prepares_a_plan_and_reuses_it(
+    visit, officer, series, two_years, accessible, shot
+):
+    page = visit(officer)
+    page.goto(f"/series/{series.slug}/upload/")
+    send(page, b"sex,age\nF,30\nM,41\nF,52,extra\nM,28\n")
+    expect(page.get_by_role("alert")).to_contain_text("4")
+    assert not Extract.objects.exists()
+    accessible(page)
+
+    send(page, two_years[0])
+    expect(page.get_by_role("cell", name="Never-married").first).to_be_visible()
+    accessible(page)
+    shot(page, "upload-preview")
+    confirm(page)
+    press(page, "Start the plan")
+    page.get_by_role("group", name="Sensitive variables").get_by_label("income").check()
+    page.get_by_label("None is public").check()
+    accessible(page)
+    press(page, "Save and go on")
+
+    follow(page, "Variables")
+    accessible(page)
+    follow(page, "age")
+    page.get_by_label("Cut points").fill("30 50")
+    page.get_by_role("form", name="Band").get_by_role("button", name="Preview").click()
+    expect(page.get_by_text("Nothing has been saved yet")).to_be_visible()
+    press(page, "Apply this change")
+    expect_change(page, "Banded age at 30, 50")
+    page.get_by_label("under 30").check()
+    page.get_by_label("30 to 49").check()
+    press(page, "Merge")
+    expect(page.get_by_label("under 50")).to_be_visible()
+    press(page, "Undo")
+    expect_change(page, "Banded age at 30, 50")
+
+    # The advice arrives without a reload, so what is being typed stays.
+    page.get_by_label("Cut points").fill("half typed")
+    run_jobs()
+    expect(page.get_by_text("Small cells removed")).to_be_visible()
+    expect(page.get_by_label("Cut points")).to_have_value("half typed")
+    page.goto(page.url)
+    accessible(page)
+    shot(page, "recode")
+
+    follow(page, "Impossible combinations")
+    page.get_by_label("First variable").select_option(label="marital-status")
+    page.get_by_label("Second variable").select_option(label="relationship")
+    press(page, "Choose the levels")
+    page.get_by_label("Never-married").check()
+    page.get_by_label("Husband").check()
+    page.get_by_label("Wife").check()
+    page.get_by_label("Why is it impossible?").fill("A husband or wife has married.")
+    accessible(page)
+    press(page, "Declare it impossible")
+    expect_change(page, "Declared")
+    run_jobs()
+    expect(page.get_by_role("row", name="A husband or wife")).to_contain_text("None")
+    accessible(page)
+
+    follow(page, "Margins")
+    tables = int(page.locator(".tile-figure").first.inner_text())
+    page.locator(".grid input").first.focus()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Space")
+    expect(page.locator(".tile-figure").first).to_have_text(str(tables - 1))
+    expect(page.locator("#outlook")).to_contain_text("age × education")
+    for place, name in {"First": "age", "Second": "sex", "Third": "income"}.items():
+        page.get_by_label(f"{place} variable").select_option(label=name)
+    press(page, "Add the table")
+    expect_change(page, "Added age × sex × income")
+    accessible(page)
+    shot(page, "margins")
+
+    follow(page, "Variables")
+    with page.expect_download() as download:
+        follow(page, "Export the recipe")
+    page.goto(f"/series/{series.slug}/upload/")
+    send(page, two_years[1])
+    confirm(page)
+    page.get_by_label("A recipe file", exact=True).check()
+    page.get_by_label("Recipe file, if").set_input_files(download.value.path())
+    press(page, "Start the plan")
+    expect(page.get_by_role("heading", name="Three questions")).to_be_visible()
+
+    first, second = (plan.revision.draft for plan in Plan.objects.order_by("number"))
+    assert first.variables[0].levels == ("under 30", "30 to 49", "50 or more")
+    assert first.tables.added == (("age", "income", "sex"),)
+    assert first.tables.removed == (("age", "education"),)
+    assert second.recipe == first.recipe
+    assert len(second.recipe.impossible) == 1

@@ -1,0 +1,14 @@
+MEMBERS = {"officer", "reviewer"}
+OF_A_PLAN = [
+    *("start", "questions", "undo", "copy", "export", "import", "settings"),
+    *("variables", "pool", "variable", "levels", "advice"),
+    *("rules", "declare", "rule", "margins", "estimate"),
+]
+
+EXPECTED = {f"plans:{name}": MEMBERS for name in OF_A_PLAN} | {
+    "plans:policies": {*MEMBERS, "outsider", "administrator", "auditor"},
+    "plans:new-policy": {"administrator"},
+    "plans:edit-policy": {"administrator"},
+    "plans:default-policy": {"administrator"},
+    "plans:retire-policy": {"administrator"},
+}
