@@ -4,6 +4,7 @@ import logging
 import time
 from base64 import urlsafe_b64encode
 from typing import Any
+from urllib.parse import urlsplit
 
 from allauth.account import app_settings as account_settings
 from allauth.account.adapter import DefaultAccountAdapter
@@ -47,6 +48,10 @@ class AccountAdapter(DefaultAccountAdapter):
     ) -> None:
         if template not in UNSAID:
             super().add_message(request, level, template, *rest, **more)
+
+    def get_reset_password_from_key_url(self, key: str) -> str:
+        # Not the request's own host and port, which whoever asks for the link can choose.
+        return f"{settings.SITE_URL}{urlsplit(super().get_reset_password_from_key_url(key)).path}"
 
     def send_password_reset_mail(self, user: User, email: str, context: dict[str, Any]) -> None:
         # A reset must not stand in for an expired invitation, or outlast single sign-on.

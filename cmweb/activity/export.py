@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from cmweb.activity.chain import FORMAT, HASHED, moment
 from cmweb.activity.models import Entry
+from synth_engine.margins.spreadsheet import harmless
 
 BATCH = 2000
 
@@ -37,5 +38,4 @@ def _batches(entries: QuerySet[Entry]) -> Iterator[list[dict]]:
 
 
 def _inert(cell: object) -> object:
-    formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if formula else cell
+    return harmless(cell) if isinstance(cell, str) else cell

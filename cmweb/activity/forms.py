@@ -6,7 +6,8 @@ from django.apps import apps
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from cmweb.activity.chain import START, Checkpoint, chained
+from cmweb.activity.chain import START, Checkpoint
+from cmweb.activity.log import readable_by
 from cmweb.activity.models import Entry
 
 
@@ -29,7 +30,7 @@ class LogFilter(forms.Form):
         self.titles = series_titles()
         self.fields["series"].choices = [("", "Any"), *self.titles.items()]  # type: ignore[attr-defined]
 
-    def entries(self) -> QuerySet[Entry]:
+    def entries(self, user: Any) -> QuerySet[Entry]:
         """Nothing if the filter is faulty, so that a slip is not mistaken for an answer."""
         if not self.is_valid():
             return Entry.objects.none()
@@ -42,7 +43,9 @@ class LogFilter(forms.Form):
             "at__gte": chosen["since"] and datetime.combine(chosen["since"], time.min, zone),
             "at__lte": chosen["until"] and datetime.combine(chosen["until"], time.max, zone),
         }
-        return chained().filter(**{name: value for name, value in conditions.items() if value})
+        return readable_by(user).filter(
+            **{name: value for name, value in conditions.items() if value}
+        )
 
 
 class VerifyForm(forms.Form):

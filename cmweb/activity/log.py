@@ -1,13 +1,17 @@
-"""Writes the activity log."""
+"""Writes the activity log, and says who may read what of it."""
 
 import json
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models, transaction
+from django.dispatch import Signal
 
-from cmweb.activity.chain import extend_chain
+from cmweb.activity.chain import chained, extend_chain
 from cmweb.activity.models import Entry
+
+# Receivers get `user`, and return a Q of the entries which that auditor may not see yet.
+withholding = Signal()
 
 
 def record(
@@ -33,6 +37,14 @@ def record(
     )
     transaction.on_commit(extend_chain, robust=True)
     return entry
+
+
+def readable_by(user: Any) -> models.QuerySet[Entry]:
+    extend_chain()
+    entries = chained()
+    for _, withheld in withholding.send(sender=Entry, user=user):
+        entries = entries.exclude(withheld)
+    return entries
 
 
 def reference(subject: models.Model) -> str:

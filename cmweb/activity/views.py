@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
 from cmweb.activity import export
-from cmweb.activity.chain import extend_chain, verify_chain
+from cmweb.activity.chain import verify_chain
 from cmweb.activity.forms import LogFilter, VerifyForm
 from cmweb.activity.log import record
 from synth_engine.errors import InputError
@@ -14,9 +14,8 @@ from synth_engine.errors import InputError
 
 def log(request: HttpRequest) -> HttpResponse:
     _require_auditor(request)
-    extend_chain()
     form = LogFilter(request.GET)
-    page = Paginator(form.entries().reverse(), 50).get_page(request.GET.get("page"))
+    page = Paginator(form.entries(request.user).reverse(), 50).get_page(request.GET.get("page"))
     rows = [(entry, form.titles.get(entry.series_id or 0, "")) for entry in page]
     return render(request, "activity/log.html", {"form": form, "page": page, "rows": rows})
 
@@ -28,11 +27,11 @@ def download(request: HttpRequest, kind: str) -> StreamingHttpResponse:
         raise InputError("The filter is not valid. Correct it on the log's page.")
     chosen = {name: value for name, value in form.cleaned_data.items() if value}
     record(actor=request.user, action="log.exported", kind=kind, filter=chosen)
-    extend_chain()
+    entries = form.entries(request.user)
     if kind == "csv":
-        lines, media = export.as_csv(form.entries(), form.titles), "text/csv; charset=utf-8"
+        lines, media = export.as_csv(entries, form.titles), "text/csv; charset=utf-8"
     else:
-        lines, media = export.as_json_lines(form.entries()), "application/jsonl"
+        lines, media = export.as_json_lines(entries), "application/jsonl"
     headers = {"Content-Disposition": f'attachment; filename="activity.{kind}"'}
     return StreamingHttpResponse(lines, content_type=media, headers=headers)
 

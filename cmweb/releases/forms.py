@@ -66,8 +66,8 @@ class AccessForm(forms.Form):
     def clean_named(self) -> list[User]:
         addresses = set(re.findall(r"[^\s,;]+", self.cleaned_data["named"].lower()))
         if self.cleaned_data.get("tier") != Tier.NAMED:
-            # Only when they were typed just now: it suggests that the wrong tier is chosen.
-            if addresses and "named" in self.changed_data:
+            # Addresses that were typed just now suggest that the wrong tier is chosen.
+            if addresses - set(self.initial.get("named", "").split()):
                 raise forms.ValidationError("Choose named researchers, or remove the addresses")
             return []
         people = list(User.objects.filter(email__in=addresses, is_researcher=True, is_active=True))

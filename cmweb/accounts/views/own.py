@@ -65,7 +65,7 @@ def no_password(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def revoke_token(request: HttpRequest) -> HttpResponse:
-    chosen = request.POST.get("token", "")
+    chosen = request.POST.get("token", "")[:18]
     token = get_object_or_404(Token, user=request.user, pk=chosen if chosen.isdecimal() else 0)
     tokens.revoke_token(token=token)
     messages.success(request, "The token has been revoked.")

@@ -18,10 +18,7 @@ from cmweb.releases.models import Release
 def manage(request: HttpRequest, slug: str, version: int) -> HttpResponse:
     actor, release = _actor_and_release(request, slug, version)
     named = "\n".join(release.named.order_by("email").values_list("email", flat=True))
-    data = request.POST.copy() if request.method == "POST" else None
-    if data:
-        data["named"] = data.get("named", "").replace("\r\n", "\n")
-    form = AccessForm(data, initial={"tier": release.tier, "named": named})
+    form = AccessForm(request.POST or None, initial={"tier": release.tier, "named": named})
     if form.is_valid():
         actions.set_access(actor=actor, release=release, **form.cleaned_data)
         messages.success(request, "Access has been changed.")

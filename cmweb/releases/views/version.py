@@ -3,6 +3,7 @@
 from typing import Any, cast
 
 from django.core.paginator import Paginator
+from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.html import format_html_join
@@ -105,6 +106,9 @@ def question(request: HttpRequest, release: Release) -> HttpResponse:
             kept[tuple(sorted(form.cleaned_data["v"]))] = found.together
         context |= {
             "answer": found,
+            "fit": release.package.tables.filter(position__in=set(kept.values())).aggregate(
+                outside=Sum("cells_outside"), cells=Sum("cells")
+            ),
             "lost": [title(pair) for pair in found.lost],
             "kept": [(title(axes), release.url("table", n)) for axes, n in kept.items()],
         }

@@ -1,3 +1,1 @@
-EXPECTED = {
-    f"activity:{name}": {"auditor"} for name in ("log", "export", "export-exact", "verify")
-}
+EXPECTED = {f"activity:{name}": {"auditor"} for name in ("log", "export", "export-exact", "verify")}

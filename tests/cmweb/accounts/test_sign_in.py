@@ -61,14 +61,16 @@ def test_five_failures_from_anywhere_bar_the_account(researcher, auditor):
     assert is_in(sign_in(researcher))
 
 
-def test_a_password_is_reset_by_mail_which_ends_other_sessions(researcher, client, mailoutbox):
+def test_a_password_is_reset_by_mail_which_ends_other_sessions(
+    researcher, client, mailoutbox, settings
+):
     earlier = sign_in(researcher)
     pages = [
         client.post(reverse("account_reset_password"), {"email": email}).url
         for email in ("nobody@example.org", researcher.email)
     ]
     (mail,) = mailoutbox
-    form = client.get(re.search(r"http\S+", mail.body)[0]).url
+    form = client.get(re.search(rf"{settings.SITE_URL}\S+", mail.body)[0]).url
     client.post(form, {"password1": PASSWORD * 2, "password2": PASSWORD * 2})
     assert pages[0] == pages[1]
     assert is_in(sign_in(researcher, PASSWORD * 2))

@@ -3,10 +3,11 @@ import hashlib
 import json
 
 import pytest
+from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from cmweb.activity.log import record
+from cmweb.activity.log import record, withholding
 from cmweb.activity.models import Entry
 from tests.harness.tampering import unprotected_log
 
@@ -58,3 +59,16 @@ def test_the_page_verifies_the_log(client):
     with unprotected_log():
         Entry.objects.filter(number=1).update(actor="")
     assert "Entry 1 has been altered" in client.post(url).text
+
+
+def test_withheld_entries_are_neither_shown_nor_exported(client):
+    def signatures(user, **signal):
+        return Q(action="submission.signed")
+
+    withholding.connect(signatures)
+    try:
+        for name in ("log", "export", "export-exact"):
+            content = client.get(reverse(f"activity:{name}")).getvalue()
+            assert b"plan.saved" in content and b"submission.signed" not in content
+    finally:
+        withholding.disconnect(signatures)
