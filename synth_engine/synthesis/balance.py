@@ -16,8 +16,8 @@ from synth_engine.synthesis.gibbs import (
     MOVED,
     SLOPE,
     Bans,
+    Cells,
     Lookup,
-    Singles,
     redraw,
 )
 from synth_engine.synthesis.layout import Index, Layout, Vector
@@ -29,9 +29,13 @@ from synth_engine.synthesis.workers import Tick
 
 # The log-weight of a cell whose target is nothing.
 CLOSED = -1e4
+# After a sweep, each log-weight takes over this share of the pull on its cell.
 LEARNING_RATE = 0.3
 LONGEST_STEP = 1.0
+# The most that one record more lowers a score, so that small cells never freeze.
 STEEPEST = 3.0
+HIGHEST_WALL = 150
+FEW_OUTSIDE = 40
 # Vector additions in one call of the kernel: a fraction of a second.
 CALL_WORK = 30_000_000
 
@@ -50,26 +54,33 @@ class Aim:
             targets, np.broadcast_to(0.0, targets.shape), np.broadcast_to(np.inf, targets.shape)
         )
 
+    def wall(self, counts: Vector) -> float:
+        """The fall in log-weight for each record by which a count leaves its band.
+
+        Forcing many counts back would make odd records, so the more there are, the lower it is.
+        """
+        outside = np.count_nonzero((counts < self.lower) | (counts > self.upper))
+        return HIGHEST_WALL / (1 + outside / FEW_OUTSIDE)
+
 
 @dataclass(frozen=True, eq=False)
 class View:
     """The tables that hold one variable, each turned so that its levels lie side by side."""
 
-    axis: int
     # The layout's cell behind each score. Padding repeats a cell, and nothing reads its result.
     cells: Index
     lookup: Lookup
     bans: Bans
+    # About how many vector additions one record takes.
+    work: int
 
 
 class Balancer:
     def __init__(self, layout: Layout, rules: Rules) -> None:
-        self._layout, self._variables = layout, tuple(rules.variables)
-        self._views = [
-            View(axis, *_turn_tables(layout, axis), _bans_on(rules, axis))
-            for axis, size in enumerate(layout.sizes)
-            if size > 1
-        ]
+        self._layout, self._rules, self._variables = layout, rules, tuple(rules.variables)
+        self._free = [axis for axis, size in enumerate(layout.sizes) if size > 1]
+        # Made at first use, between two ticks. Two threads may both make one, and do no harm.
+        self._views: dict[int, View] = {}
 
     def count(self, codes: Codes, rows: range, tick: Tick) -> Vector:
         counts = np.zeros(self._layout.size)
@@ -107,28 +118,34 @@ class Balancer:
                     log_weights = log_weights + change
                     counts = self.count(codes, rows, tick)
             slopes = np.minimum(sweep.stiffness / (aim.targets + 2), STEEPEST)
-            for view in self._views:
-                size = self._layout.sizes[view.axis]
-                work = (len(view.lookup.bases) + LANES) * ceil(size / LANES) + len(view.bans.axes)
-                for part in _parts(rows, work):
-                    cells = _cell_arrays(view.cells, aim, counts, log_weights, slopes, sweep.wall)
+            wall = aim.wall(counts) if sweep.walls else 0
+            for axis in self._free:
+                view = self._view(axis)
+                for part in _parts(rows, view.work):
+                    cells = _cells(view.cells, aim, counts, log_weights, slopes, wall)
                     uniforms = rng.random(len(part), dtype=np.float32)
-                    redraw(
-                        codes, view.axis, size, part.start, uniforms, view.lookup, view.bans, *cells
-                    )
-                    moved = cells[2][:, MOVED]
+                    size = self._layout.sizes[axis]
+                    redraw(codes, axis, size, part.start, uniforms, view.lookup, view.bans, cells)
+                    moved = cells.states[:, MOVED]
                     changed = np.flatnonzero(moved)
                     counts[view.cells[changed]] += moved[changed]
-                    tick(len(part) / len(self._views))
+                    tick(len(part) / len(self._free))
             step = LEARNING_RATE * slopes * (counts - aim.targets)
             log_weights = log_weights - np.clip(step, -LONGEST_STEP, LONGEST_STEP)
         return log_weights
 
+    def _view(self, axis: int) -> View:
+        if axis not in self._views:
+            cells, lookup = _turn_tables(self._layout, axis)
+            bans = _bans_on(self._rules, axis)
+            work = (len(lookup.bases) + LANES) * ceil(self._layout.sizes[axis] / LANES)
+            self._views[axis] = View(cells, lookup, bans, work + len(bans.axes))
+        return self._views[axis]
 
-def _cell_arrays(
+
+def _cells(
     cells: Index, aim: Aim, counts: Vector, log_weights: Vector, slopes: Vector, wall: float
-) -> tuple[Singles, Singles, Singles, np.float32]:
-    """The kernel's scores, bends, states and wall."""
+) -> Cells:
     counts, slopes = counts[cells], slopes[cells]
     scores = log_weights[cells] - slopes * (counts - aim.targets[cells] + 0.5)
     states = np.zeros((len(cells), 4), dtype=np.float32)
@@ -138,7 +155,7 @@ def _cell_arrays(
         states[:, FLOOR], states[:, CEILING] = floor, ceiling
         scores += wall * (floor > 0) - wall * (ceiling <= 0)
         slopes += wall * (floor == 0) + wall * (ceiling == 0)
-    return scores.astype(np.float32), slopes.astype(np.float32), states, np.float32(wall)
+    return Cells(scores.astype(np.float32), slopes.astype(np.float32), states, np.float32(wall))
 
 
 def _parts(rows: range, work_per_row: float) -> list[range]:

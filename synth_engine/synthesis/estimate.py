@@ -1,56 +1,111 @@
-"""The time and memory that a run will take, from shapes alone."""
+"""The time and memory that a run will take, from shapes alone.
 
-from collections.abc import Iterable
-from math import prod
+The unit costs were measured on one core of a 2.4 GHz server. benchmarks/synthesis.py checks them.
+"""
+
+from collections.abc import Iterable, Sequence
+from math import ceil, prod
 
 from pydantic import Field
 
 from synth_engine.errors import InputError
-from synth_engine.margins.run_settings import RunSettings
+from synth_engine.margins.run_settings import RunSettings, Targets
 from synth_engine.margins.tables import Margins
 from synth_engine.margins.variables import Axes, Frozen
+from synth_engine.synthesis.schedule import Schedule, blocks_of, most_sweeps, schedule_for
 from synth_engine.synthesis.structure import (
     CELL_BUDGET,
     PARTIAL_SHARE,
     Sizes,
     cells_in,
     choose_blocks,
+    factor_cells,
     sweep_work,
     whole_structure,
 )
 
-MOST_BYTES = 16 * 2**30
+MEGABYTE = 2**20
+MOST_BYTES = 16 * 1024 * MEGABYTE
 MOST_SECONDS = 24 * 3600
+MOST_ROWS = 1_000_000_000
+# The interpreter with NumPy and the compiled kernels.
+START_SECONDS, START_BYTES = 0.8, 260 * MEGABYTE
+USUAL_SWEEPS = 60
 
 
 class Estimate(Frozen):
     seconds: float = Field(description="On one core, with the kernels already compiled")
-    bytes: int = Field(description="The peak memory of the whole process")
+    fitting_seconds: float = Field(description="The part that comes before any record is drawn")
+    bytes: int = Field(description="The peak memory of the whole process, on one core")
+    thread_bytes: int = Field(description="What each further core adds")
     joint_cells: int = Field(description="The size of the joint table, which is never allocated")
     table_cells: int
     exact: bool = Field(description="Whether IPF covers every table")
+
+    def threads_within(self, memory_budget: int | None, cores: int) -> int:
+        if memory_budget is None:
+            return cores
+        if self.bytes > memory_budget:
+            raise InputError(
+                f"This run needs about {ceil(self.bytes / MEGABYTE):,} MB of memory, and its "
+                f"budget is {memory_budget // MEGABYTE:,} MB. Make fewer records or copies, choose "
+                "fewer or smaller tables, or raise the budget."
+            )
+        return min(cores, 1 + (memory_budget - self.bytes) // self.thread_bytes)
 
 
 def estimate(
     sizes: Sizes, tables: Iterable[Axes], rows: int, settings: RunSettings | None = None
 ) -> Estimate:
     """`rows` is the size of one copy. A plan too large to run is refused."""
-    settings = settings or RunSettings()
-    tables = list(tables)
+    settings, tables = settings or RunSettings(), list(tables)
+    if rows > MOST_ROWS:
+        raise _too_large(f"make more than {MOST_ROWS:,} records")
     blocks = choose_blocks(sizes, dict.fromkeys(tables, 0.0), CELL_BUDGET)
     whole = whole_structure(sizes, tables, blocks, CELL_BUDGET)
-    work = sweep_work(sizes, whole) if whole else CELL_BUDGET // PARTIAL_SHARE
+    exact = whole is not None
+    held = work = CELL_BUDGET // PARTIAL_SHARE
+    if part := whole or blocks:
+        held, work = factor_cells(sizes, part), sweep_work(sizes, part)
     cells = sum(cells_in(sizes, axes) for axes in tables)
-    drawn = rows * settings.copies
+    # The scores that the kernel holds for all variables, each row padded to eight levels.
+    scores = sum(
+        cells_in(sizes, axes) * sum(ceil(sizes[axis] / 8) * 8 / sizes[axis] for axis in axes)
+        for axes in tables
+    )
+    schedule, parts = schedule_for(settings.sampling, exact), len(blocks_of(rows))
+
+    per_cell = 2e-5 if settings.targets == Targets.RECONCILED else 1e-6
+    sweeps = min(most_sweeps(work, exact), USUAL_SWEEPS)
+    fitting = START_SECONDS + 4e-4 * len(tables) + per_cell * cells + 8e-9 * work * sweeps
+    setting_up = 4e-8 * scores + 1e-4 * len(sizes) + 1e-5 * len(tables)
+    sampling = rows * _row_seconds(sizes, tables, schedule) + setting_up * parts * len(schedule)
+    thread_bytes = 25 * MEGABYTE + 150 * cells + (0 if exact else 80 * rows // parts)
+    thread_bytes += 10 * rows if schedule.resampled else 0
+    codes = rows * len(sizes) * (1 if max(sizes) <= 256 else 2)
     found = Estimate(
-        seconds=0.5 + work * 1e-6 + cells * 2e-5 + drawn * sum(map(len, tables)) * 1.5e-7,
-        bytes=200_000_000 + 40 * work + 500 * cells + 2 * drawn * len(sizes),
+        seconds=fitting + settings.copies * sampling,
+        fitting_seconds=fitting,
+        bytes=START_BYTES
+        + 40 * held
+        + 350 * cells
+        + int(12 * scores)
+        + 3000 * len(tables)
+        + settings.copies * (codes + 8 * cells * (parts + 1))
+        + thread_bytes,
+        thread_bytes=thread_bytes,
         joint_cells=prod(sizes),
         table_cells=cells,
-        exact=whole is not None,
+        exact=exact,
     )
-    if found.bytes > MOST_BYTES or found.seconds > MOST_SECONDS:
-        raise InputError("This plan is too large to run.")
+    if found.bytes > MOST_BYTES:
+        raise _too_large(
+            f"need {found.bytes / 2**30:,.0f} GB of memory, of {MOST_BYTES >> 30} at most"
+        )
+    if found.seconds > MOST_SECONDS:
+        raise _too_large(
+            f"take {found.seconds / 3600:,.0f} hours, of {MOST_SECONDS // 3600} at most"
+        )
     return found
 
 
@@ -64,9 +119,24 @@ def rows_for(margins: Margins, settings: RunSettings) -> int:
             "The band of the total starts at 0, so it does not say how many records to make. "
             "Use a larger extract, or give the number of rows."
         )
-    if not (rows := round(fewest * settings.scale)):
+    if not (rows := round(min(fewest * settings.scale, 2 * MOST_ROWS))):
         raise InputError(
             f"A size of {settings.scale:g} times {fewest:,} is less than one record. "
             "Choose a larger size."
         )
     return rows
+
+
+def _row_seconds(sizes: Sizes, tables: Sequence[Axes], schedule: Schedule) -> float:
+    """To draw one record and take it through every sweep."""
+    lookups = sum(1.3 + 0.6 * ceil(sizes[axis] / 8) for axes in tables for axis in axes)
+    sweep = 25 * len(sizes) + 3 * sum(sizes) + lookups
+    raking = 600 * sum(sweep.rake for sweep in schedule.apart)
+    return 1e-9 * (40 * len(sizes) + sweep * len(schedule) + raking)
+
+
+def _too_large(need: str) -> InputError:
+    return InputError(
+        f"This plan is too large to run: it would {need}. "
+        "Make fewer records or copies, choose fewer or smaller tables, or merge levels."
+    )

@@ -42,6 +42,19 @@ class Bans(NamedTuple):
     listed: NDArray[np.bool_]
 
 
+class Cells(NamedTuple):
+    """A cell's score is the log-weight of adding one record to it.
+
+    Its bend is how much higher the score would be with one record fewer: its slope, and `wall`
+    more at either end of its band.
+    """
+
+    scores: Singles
+    bends: Singles
+    states: Singles
+    wall: np.float32
+
+
 @intrinsic
 def _sum_rows(typing: Any, out: Any, level: Any, scores: Any, rows: Any, record: Any) -> Any:
     """out[level : level + LANES] = Σ over tables of scores[rows[table, record] + level :][:LANES]
@@ -81,19 +94,15 @@ def redraw(
     uniforms: Singles,
     lookup: Lookup,
     bans: Bans,
-    scores: Singles,
-    bends: Singles,
-    states: Singles,
-    wall: float,
+    cells: Cells,
 ) -> None:
     """Redraws `codes[axis]` for one record for each random number, from row `first` on.
 
-    A cell's score is the log-weight of adding one record to it. Its bend is how much higher the
-    score would be with one record fewer: its slope, and `wall` more at either end of its band.
     A draw that would break a rule is not made.
     """
     bases, starts, axes, strides = lookup
     ban_starts, ban_axes, ban_places, listed = bans
+    scores, bends, states, wall = cells
     tables = len(bases)
     rows = np.empty((tables, BATCH), dtype=np.uint32)
     weights = np.empty(size + LANES, dtype=np.float32)

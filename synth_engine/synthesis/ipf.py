@@ -1,93 +1,24 @@
 """Iterative proportional fitting on a network of factors, with Anderson acceleration."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from synth_engine.errors import InputError
-from synth_engine.margins.tables import impossible_cells
-from synth_engine.margins.variables import Axes
 from synth_engine.progress import Progress, silent
-from synth_engine.synthesis.layout import TINY, Layout, Vector
-from synth_engine.synthesis.networks import Draw, network_for
-from synth_engine.synthesis.projection import Cascade, Projection
-from synth_engine.synthesis.report import Ending
-from synth_engine.synthesis.rules import Rules
-from synth_engine.synthesis.structure import Structure, homes
+from synth_engine.synthesis.layout import TINY, Vector
+from synth_engine.synthesis.model import Model
+from synth_engine.synthesis.report import SLACK, Ending
 
 STAGE = "Fitting the tables"
+# The acceleration mixes this many earlier sweeps.
 MEMORY = 12
 # The steps that the acceleration remembers hold no more cells than this.
 MEMORY_CELLS = 20_000_000
 # A fit has stalled when this many sweeps have not cut its error by a fiftieth.
 PATIENCE = 15
-
-
-class Model:
-    """The joint table: in each cell, the product of one weight from every covered table."""
-
-    def __init__(
-        self, layout: Layout, structure: Structure, targets: Vector, rules: Rules | None = None
-    ) -> None:
-        self.layout, self._structure = layout, structure
-        self.covered = list(homes(structure, layout.tables))
-        self._network = network_for(layout.sizes, structure)
-        fitted = layout.outermost_of(self.covered)
-        self._cascades = self._cascades_for(fitted)
-        self.targets, self._total = targets * layout.marks(fitted), targets[0]
-        self._live = self.targets > 0
-        self._bans = []
-        if rules:
-            impossible = [ban.rule for ban in rules.bans]
-            for axes, home in homes(structure, rules.scopes).items():
-                allowed = 1.0 - impossible_cells(rules.variables, impossible, axes).ravel()
-                projection = Projection(layout.sizes, structure.scopes[home], axes)
-                self._bans.append((home, projection, allowed))
-
-    def sweep(self, log_weights: Vector) -> tuple[Vector, Vector, float]:
-        """Fits each table once. Gives the step taken, the counts met, and the loss before it.
-
-        Each table's log-weights are kept at a mean of zero under its targets. The negative
-        log-likelihood, which IPF lowers, is then the logarithm of the joint table's sum.
-        """
-        self._load(log_weights)
-        met = np.zeros(self.layout.size)
-        for index, face in self._network.faces(self._total):
-            self._cascades[index].fit(face, self.targets, met)
-        moved = self._live & (met > TINY)
-        step = np.log(np.divide(self.targets, met, out=np.ones_like(met), where=moved))
-        step -= self.layout.per_cell(self.layout.per_table(step * self.targets) / self._total)
-        return step * self._live, met, self._network.log_mass
-
-    def counts(self, log_weights: Vector) -> Vector:
-        """The fitted counts of every covered table."""
-        self._load(log_weights)
-        counts, cascades = np.zeros(self.layout.size), self._cascades_for(self.covered)
-        for index, face in self._network.faces(self._total):
-            cascades[index].measure(face, counts)
-        return counts
-
-    def drawer(self, log_weights: Vector) -> Draw:
-        self._load(log_weights)
-        return self._network.drawer()
-
-    def _load(self, log_weights: Vector) -> None:
-        weights = np.exp(log_weights) * self._live
-        for factor, cascade in zip(self._network.factors, self._cascades, strict=True):
-            factor.fill(1)
-            cascade.multiply(factor, weights)
-        for home, projection, allowed in self._bans:
-            projection.spread(self._network.factors[home], allowed)
-
-    def _cascades_for(self, tables: Iterable[Axes]) -> list[Cascade]:
-        housed: list[list[Axes]] = [[] for _ in self._structure.scopes]
-        for axes, home in homes(self._structure, tables).items():
-            housed[home].append(axes)
-        return [
-            Cascade(self.layout, scope, tables)
-            for scope, tables in zip(self._structure.scopes, housed, strict=True)
-        ]
+# Targets that no joint table has drive the log-weights to infinity, and leaps would race there.
+LONGEST_LEAP = 6.0
+LARGEST_LOG_WEIGHT = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,14 +39,13 @@ def fit(
     """Sweeps until no count is further from its target than `tolerance`, or none gets nearer."""
     targets = model.targets
     mixer = Anderson(np.sqrt(targets), min(MEMORY, MEMORY_CELLS // len(targets)) * accelerate)
-    current = plain = best = np.zeros(len(targets))
+    current = plain = best = tried = np.zeros(len(targets))
     history: list[float] = []
     least = mark = loss = np.inf
     idle, ending = 0, Ending.CAPPED
     for sweep in range(most_sweeps):
         progress(STAGE, sweep / most_sweeps)
-        with np.errstate(all="ignore"):
-            step, met, new_loss = model.sweep(current)
+        step, met, new_loss = model.sweep(current, targets, targets)
         sound = np.isfinite(new_loss) and np.isfinite(step).all()
         if current is not plain and not (sound and new_loss <= loss + 1e-12):
             # The safeguard: a leap that lost likelihood gives way to the plain step.
@@ -130,22 +60,43 @@ def fit(
         loss, plain = new_loss, current + step
         error = gaps @ (gaps / (targets + 1))
         if error < least or not accelerate:
-            least, best = error, plain
+            least, best, tried = error, plain, current
         mark, idle = (error, 0) if error < 0.98 * mark else (mark, idle + 1)
         if history[-1] <= tolerance:
             best, ending = plain, Ending.CONVERGED
             break
-        if idle >= PATIENCE:
+        if idle >= PATIENCE or np.abs(plain).max() > LARGEST_LOG_WEIGHT:
             ending = Ending.STALLED
             break
         current = mixer.leap(plain, step)
-    with np.errstate(all="ignore"):
-        possible = np.isfinite(model.sweep(best)[2])
-    if not possible:
-        raise InputError(
-            "The tables contradict each other: their empty cells leave no possible record."
-        )
-    return Fit(best, history, ending)
+    return Fit(best if model.counts(best).any() else tried, history, ending)
+
+
+def into_bands(
+    model: Model, log_weights: Vector, lower: Vector, upper: Vector, sweeps: int, progress: Progress
+) -> Vector:
+    """Log-weights near these whose counts lie in their bands, or these if none are found.
+
+    Targets can agree on every shared margin and still belong to no joint table. IPF then stalls,
+    perhaps outside a band. These sweeps move only the counts that are outside, and only just in.
+    """
+    held = model.targets > 0
+    inset = np.minimum(upper - lower, 1) / 4
+    inner = np.where(lower > 0, lower + inset, 0), upper - inset
+
+    def furthest(counts: Vector) -> float:
+        return float(np.maximum(lower - counts, counts - upper)[held].max())
+
+    before, current = furthest(model.counts(log_weights)), log_weights
+    for sweep in range(sweeps if before > SLACK else 0):
+        progress(STAGE, sweep / sweeps)
+        step, met, _ = model.sweep(current, *inner)
+        if not np.abs(current + step).max() < 2 * LARGEST_LOG_WEIGHT:
+            break
+        current = current + step
+        if furthest(met) < SLACK / 2 or sweep == sweeps - 1:
+            return current if furthest(model.counts(current)) < before / 2 else log_weights
+    return log_weights
 
 
 class Anderson:
@@ -174,4 +125,5 @@ class Anderson:
         self._products[slot, :held] = self._products[:held, slot] = steps @ steps[slot]
         products = self._products[:held, :held]
         ridge = np.diag(1e-8 * products.diagonal() + TINY)
-        return result - np.linalg.solve(products + ridge, steps @ step) @ self._results[:held]
+        leap = np.linalg.solve(products + ridge, steps @ step) @ self._results[:held]
+        return result - leap / max(1, np.abs(leap).max() / LONGEST_LEAP)

@@ -1,32 +1,29 @@
 """Holds fitted counts against the bands and the targets."""
 
-from collections.abc import Collection
-
 import numpy as np
 
 from synth_engine.margins.selection import in_order
 from synth_engine.margins.tables import Margins
-from synth_engine.margins.variables import Axes, names_of
-from synth_engine.synthesis.layout import Layout, Vector
+from synth_engine.margins.variables import names_of
+from synth_engine.synthesis.fitting import Fitted
+from synth_engine.synthesis.layout import Vector
 from synth_engine.synthesis.report import OutsideCell, TableFit
-from synth_engine.synthesis.targets import Bands
 
 MOST_LISTED = 100
 
 
 def judge(
     margins: Margins,
-    layout: Layout,
-    bands: Bands,
+    fitted: Fitted,
     targets: Vector,
-    fitted: Vector,
-    exact: Collection[Axes],
-    slack: Vector,
+    counts: Vector,
+    slack: float,
 ) -> tuple[tuple[TableFit, ...], tuple[OutsideCell, ...]]:
     """Each published table's fit, and the worst cells that are over `slack` outside their bands."""
-    beyond = np.maximum(bands.lower - fitted, fitted - bands.upper)
+    layout, bands, exact = fitted.model.layout, fitted.bands, set(fitted.model.tables)
+    beyond = np.maximum(bands.lower - counts, counts - bands.upper)
     beyond[(beyond <= slack) | ~layout.marks(margins.by_axes)] = 0
-    gaps = np.abs(fitted - targets)
+    gaps = np.abs(counts - targets)
     tables = tuple(
         TableFit(
             variables=names_of(margins.variables, axes),
@@ -54,7 +51,7 @@ def judge(
                 ),
                 lower=int(bands.lower[cell]),
                 upper=int(bands.upper[cell]),
-                fitted=round(fitted[cell], 3),
+                fitted=round(counts[cell], 3),
                 by=round(beyond[cell], 3),
             )
         )

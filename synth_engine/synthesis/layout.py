@@ -16,7 +16,9 @@ Vector = NDArray[np.float64]
 Index = NDArray[np.uint32]
 
 STAGE = "Laying out the tables"
+RECONCILING = "Making the tables agree"
 TINY = 1e-300
+SCALING_ROUNDS = 5
 
 
 def positions(sizes: Sizes, scope: Scope, within: Scope) -> Index:
@@ -122,12 +124,13 @@ class Layout:
             np.divide(summed, sources, out=vector, where=sources > 0)
         return vector
 
-    def scaled_to_margins(self, vector: Vector, pattern: Vector) -> Vector:
+    def scaled_to_margins(self, vector: Vector, pattern: Vector, progress: Progress) -> Vector:
         """A pattern scaled so that each table has the smaller margins that `vector` gives it."""
         expected = pattern.copy()
         wanted = vector[self.totals]
-        for _ in range(2 * self.order):
+        for _ in range(SCALING_ROUNDS):
             for part in self.terms:
+                progress(RECONCILING, 0)
                 ratios = wanted / np.maximum(self.add_up(expected, [part]), 1e-100)
                 expected[part.cells] *= ratios[part.sums]
         expected[0] = vector[0]

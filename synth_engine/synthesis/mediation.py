@@ -5,8 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from synth_engine.progress import Progress
-from synth_engine.synthesis.layout import Layout, Vector
-from synth_engine.synthesis.prior import STAGE
+from synth_engine.synthesis.layout import RECONCILING, Layout, Vector
 
 # The work grows with the square of all levels together. Beyond this many it is left out.
 MOST_LEVELS = 1500
@@ -19,10 +18,10 @@ def mediated_ratios(layout: Layout, counts: Vector, progress: Progress) -> Vecto
     joins the third variable that lowers the cell most with the one that raises it most.
     """
     ratios = np.ones(layout.size)
-    if sum(layout.sizes) > MOST_LEVELS:
+    pairs = [axes for axes in layout.tables if len(axes) == 2]
+    if len(pairs) < 3 or sum(layout.sizes) > MOST_LEVELS:
         return ratios
     spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *layout.sizes]).tolist())]
-    pairs = [axes for axes in layout.tables if len(axes) == 2]
     # Each cell's ratio to independence. A pair without a table passes nothing on.
     lifts = np.ones((spans[-1].stop, spans[-1].stop))
     shares = np.concatenate([np.full(size, 1 / size) for size in layout.sizes])
@@ -34,7 +33,7 @@ def mediated_ratios(layout: Layout, counts: Vector, progress: Progress) -> Vecto
         lifts[spans[b], spans[a]] = lifts[spans[a], spans[b]].T
     lowest, highest = np.ones_like(lifts), np.ones_like(lifts)
     for third in spans:
-        progress(STAGE, 0)
+        progress(RECONCILING, 0)
         through = (lifts[:, third] * shares[third]) @ lifts[third]
         np.minimum(lowest, through, out=lowest)
         np.maximum(highest, through, out=highest)

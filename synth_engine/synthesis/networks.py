@@ -59,7 +59,7 @@ class BlockNetwork:
             divide(factor, product, factor)
 
     def drawer(self) -> Draw:
-        cumulative = _cumulative((self.factors[0] * self._others(0))[None])
+        cumulative = np.cumsum(self.factors[0] * self._others(0))[None]
         shared, a, b = self._matrices[0].shape
         given_b = self._matrices[1].reshape(shared * b, -1)
         given_a = np.ascontiguousarray(self._matrices[2].mT).reshape(shared * a, -1)
@@ -117,7 +117,7 @@ class TreeNetwork:
         for scope, shared, factor in zip(self._scopes, self._shared, self.factors, strict=True):
             fresh = tuple(axis for axis in scope if axis not in shared)
             rows = Projection(sizes, scope, shared + fresh).collapse(factor)
-            steps.append((shared, fresh, _cumulative(rows.reshape(-1, cells_in(sizes, fresh)))))
+            steps.append((shared, fresh, rows.reshape(-1, cells_in(sizes, fresh)).cumsum(1)))
 
         def draw(codes: NDArray, rng: np.random.Generator) -> None:
             for shared, fresh, cumulative in steps:
@@ -132,8 +132,7 @@ class TreeNetwork:
         for child, (below, above) in reversed(self._edges.items()):
             messages[child] = below.collapse(self.factors[child])
             scaled = messages[child].copy()
-            self.log_mass += _rescale(scaled, len(scaled))
-            self.log_mass -= np.log(len(scaled))
+            self.log_mass += _rescale(scaled, len(scaled)) - np.log(len(scaled))
             above.spread(self.factors[self._parents[child]], scaled)
         self.log_mass += _rescale(self.factors[0], total)
         return messages
@@ -159,10 +158,6 @@ def _rescale(array: Vector, total: float) -> float:
     return float(np.log(mass))
 
 
-def _cumulative(weights: NDArray) -> NDArray:
-    return np.cumsum(weights, axis=1)
-
-
 def _write(codes: NDArray, sizes: Sizes, scope: Scope, cells: NDArray) -> None:
     for axis in reversed(scope):
         cells, codes[axis] = np.divmod(cells, sizes[axis])
@@ -170,7 +165,7 @@ def _write(codes: NDArray, sizes: Sizes, scope: Scope, cells: NDArray) -> None:
 
 @njit(cache=True, nogil=True)
 def _search(cumulative: NDArray, given: NDArray, uniforms: Vector) -> NDArray:
-    """For each record, a column of its own row of cumulative weights. Overwrites nothing."""
+    """For each record, a column of its own row of cumulative weights."""
     picks = np.empty(len(given), dtype=np.int64)
     for record in range(len(given)):
         row = given[record]

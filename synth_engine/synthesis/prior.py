@@ -14,9 +14,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from synth_engine.progress import Progress
-from synth_engine.synthesis.layout import TINY, Layout, Vector
+from synth_engine.synthesis.layout import RECONCILING, TINY, Layout, Vector
 
-STAGE = "Reconciling the tables"
 # The first is all but a spike at zero.
 SHAPES = np.array([0.001, 0.3, 1.0, 4.0, 30.0])
 # A wider band is stood for by this many of its counts.
@@ -76,7 +75,7 @@ def learn_prior(
     shares = np.full((len(layout.tables), len(SHAPES)), 1 / len(SHAPES))
     weigh(shares)
     for _ in range(LEARNING_ROUNDS):
-        progress(STAGE, 0)
+        progress(RECONCILING, 0)
         claims = likelihoods * np.repeat(shares, layout.lengths, axis=0)
         claims /= claims.sum(1, keepdims=True) + TINY
         claims[flat | (upper == 0)] = 0
@@ -89,7 +88,7 @@ def learn_prior(
 
 def _chunks(cells: int, progress: Progress) -> Iterator[slice]:
     for start in range(0, cells, CHUNK_CELLS):
-        progress(STAGE, 0)
+        progress(RECONCILING, 0)
         yield slice(start, start + CHUNK_CELLS)
 
 

@@ -69,15 +69,16 @@ class Cascade:
         for projection, branch in self._branches:
             branch.measure(projection.collapse(array), counts)
 
-    def fit(self, array: Vector, targets: Vector, met: Vector) -> None:
-        """Scales the array to each table in turn, and notes the counts that it met there."""
+    def fit(self, array: Vector, lower: Vector, upper: Vector, met: Vector) -> None:
+        """Scales the array into each table's limits in turn, and notes the counts met."""
         for projection, span in self._leaves:
             met[span] = counts = projection.collapse(array)
-            projection.spread(array, ratio(targets[span], counts))
+            nearest = np.minimum(np.maximum(counts, lower[span]), upper[span])
+            projection.spread(array, ratio(nearest, counts))
         for projection, branch in self._branches:
             before = projection.collapse(array)
             after = before.copy()
-            branch.fit(after, targets, met)
+            branch.fit(after, lower, upper, met)
             projection.spread(array, ratio(after, before))
 
 

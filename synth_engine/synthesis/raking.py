@@ -11,11 +11,13 @@ from synth_engine.margins.records import Codes
 from synth_engine.synthesis.layout import Layout, Vector, cells_of_records
 from synth_engine.synthesis.workers import Tick
 
-MOST_TABLES = 40
+MOST_TABLES = 36
+# A few more are raked for one gap of over this many records, which chi-square may overlook.
+WIDE_GAP = 10
 PASSES = 3
 # Added to both counts of a ratio, so that the chance gaps of small cells move no record.
 CUSHION = 10.0
-# A table is worth raking once its chi-square passes this share of its cells.
+# A table is worth raking once its chi-square for each cell passes this, over the stiffness.
 THRESHOLD = 0.5
 
 
@@ -31,11 +33,9 @@ def rake(
     """Replaces a few records by copies of others. Gives the change in the log-weights."""
     change = np.zeros(layout.size)
     misfit = layout.per_table(excess**2 / (targets + CUSHION)) / layout.lengths
-    worst = [
-        t
-        for t in np.argsort(-misfit, kind="stable")[:MOST_TABLES]
-        if misfit[t] > THRESHOLD / stiffness
-    ]
+    widest = np.maximum.reduceat(np.abs(excess), layout.starts)
+    worst = _highest(misfit, THRESHOLD / stiffness, MOST_TABLES)
+    worst += _highest(widest, WIDE_GAP, MOST_TABLES // 3) if worst else []
     if not worst:
         return change
     weights = np.ones(codes.shape[1])
@@ -44,20 +44,21 @@ def rake(
         axes = layout.tables[table]
         span = layout.spans[axes]
         cells = cells_of_records(layout.sizes, axes, codes)
-        ratios = (targets[span] + CUSHION) / (
-            np.bincount(cells, weights, layout.lengths[table]) + CUSHION
-        )
+        counts = np.bincount(cells, weights, layout.lengths[table])
+        ratios = (targets[span] + CUSHION) / (counts + CUSHION)
         weights *= ratios[cells]
         change[span] += np.log(ratios)
     # Systematic sampling in order of weight keeps each pattern's count within one of its weight.
     order = np.argsort(weights, kind="stable")
     edges = np.cumsum(weights[order])
-    copies = np.diff(np.floor(edges * (len(edges) / edges[-1]) + rng.random()), prepend=0).astype(
-        int
-    )
+    drawn = (edges * (len(edges) / edges[-1]) + rng.random()).astype(np.int64)
+    copies = np.diff(drawn, prepend=0)
     dropped, extra = order[copies == 0], np.repeat(order, np.maximum(copies - 1, 0))
     pairs = min(len(dropped), len(extra))
     codes[:, dropped[:pairs]] = codes[:, rng.permutation(extra)[:pairs]]
     return change
 
 
+def _highest(scores: Vector, threshold: float, most: int) -> list[int]:
+    ranked = np.argsort(-scores, kind="stable")[:most]
+    return ranked[scores[ranked] > threshold].tolist()

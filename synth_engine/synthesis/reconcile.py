@@ -5,19 +5,20 @@ its total the other. Newton's method moves all multipliers at once until every s
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from synth_engine.progress import Progress, silent
-from synth_engine.synthesis.layout import TINY, Layout, Vector
+from synth_engine.progress import Progress, portion, silent
+from synth_engine.synthesis.layout import RECONCILING, TINY, Layout, Vector
 from synth_engine.synthesis.mediation import mediated_ratios
-from synth_engine.synthesis.prior import STAGE, learn_prior
+from synth_engine.synthesis.prior import learn_prior
 
 # From a tilt for each cell to its mean and variance.
 Family = Callable[[Vector], tuple[Vector, Vector]]
 
-TOLERANCE = 1e-3
+TOLERANCE = 1e-4
 MOST_STEPS = 40
 MOST_GRADIENT_STEPS = 60
 
@@ -34,14 +35,11 @@ def reconcile(
     # The prior of a table rests on its margins, which each pass knows one order better.
     passes = min(max(layout.order - 1, 2), 3)
     for done in range(passes):
-
-        def alive(stage: str, _: float, done: float = done / passes) -> None:
-            progress(stage, done)
-
+        alive = portion(progress, done / passes, (done + 1) / passes)
         guess = mediated_ratios(layout, targets, alive) if done else 1.0
-        expected = layout.scaled_to_margins(targets, guess * (upper > 0))
+        expected = layout.scaled_to_margins(targets, guess * (upper > 0), alive)
         prior = learn_prior(layout, lower, upper, expected, flat, alive)
-        targets, agreed = _agree(layout, lambda tilts, p=prior: p.tilted(tilts, alive), alive)
+        targets, agreed = _agree(layout, partial(prior.tilted, progress=alive), alive)
     if agreed:
         return targets
     # No counts within the bands add up. Let them leave, each in proportion to its size.
@@ -74,7 +72,7 @@ def _agree(layout: Layout, family: Family, progress: Progress) -> tuple[Vector, 
                 break
             length /= 2
         tilts += length * pull
-    return means, bool(np.abs(gaps).max(initial=0) <= 100 * tolerance)
+    return means, bool(np.abs(gaps).max(initial=0) <= 1000 * tolerance)
 
 
 def _newton_step(layout: Layout, variances: Vector, gaps: Vector, progress: Progress) -> Vector:
@@ -86,7 +84,7 @@ def _newton_step(layout: Layout, variances: Vector, gaps: Vector, progress: Prog
     direction = residual / diagonal
     size = start = residual @ direction
     for _ in range(MOST_GRADIENT_STEPS):
-        progress(STAGE, 0)
+        progress(RECONCILING, 0)
         image = layout.gaps(variances * layout.pulls(direction)) + damping * direction
         length = size / (direction @ image + TINY)
         step += length * direction

@@ -10,6 +10,9 @@ from synth_engine.margins.variables import Frozen
 
 Names = tuple[str, ...]
 
+# A fitted count lies in its band if it rounds to a count that does.
+SLACK = 0.5
+
 
 class Ending(StrEnum):
     """Why IPF stopped. Whether it fits is judged by the bands, not by this."""

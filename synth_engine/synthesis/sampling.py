@@ -1,115 +1,110 @@
 """From a fitted model to copies of the records. The number of threads changes no byte."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from synth_engine.margins.records import Codes, Records, code_type
 from synth_engine.progress import Progress
-from synth_engine.synthesis.balance import Aim, Balancer
+from synth_engine.synthesis.balance import CLOSED, Aim, Balancer
+from synth_engine.synthesis.fitting import Fitted
 from synth_engine.synthesis.layout import Vector
-from synth_engine.synthesis.networks import Draw
-from synth_engine.synthesis.rules import Rules
 from synth_engine.synthesis.schedule import Schedule, blocks_of
 from synth_engine.synthesis.workers import Tick, Workers
 
+DRAWING = "Drawing the records"
 DRAW_ROWS = 32_768
 REDRAWS = 8
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    records: Records
-    # The counts that balancing reached, before any resampling.
-    reached: Vector | None
-
-
-@dataclass(frozen=True, eq=False)
 class Sampler:
-    draw: Draw
-    rules: Rules
-    balancer: Balancer | None
-    aim: Aim
-    log_weights: Vector
-    schedule: Schedule
+    def __init__(self, fitted: Fitted, aim: Aim, schedule: Schedule, progress: Progress) -> None:
+        self._rules, self._variables = fitted.rules, tuple(fitted.rules.variables)
+        self._aim, self._schedule, self._progress = aim, schedule, progress
+        self._draw = fitted.model.drawer(fitted.log_weights)
+        self._log_weights = np.where(aim.targets > 0, fitted.log_weights, CLOSED)
+        self._balancer = Balancer(fitted.model.layout, fitted.rules)
 
     def sample(
-        self, rows: int, seeds: tuple[int, ...], threads: int, progress: Progress
-    ) -> list[Sample]:
-        variables = tuple(self.rules.variables)
-        workers = Workers(threads, rows * len(seeds) * (1 + len(self.schedule)), progress)
-        blocks = blocks_of(rows)
-        copies = [np.zeros((len(variables), rows), dtype=code_type(variables)) for _ in seeds]
-        streams = [np.random.default_rng(seed).spawn(len(blocks) + 1) for seed in seeds]
-        started = [
-            partial(self._start, codes, block, rng, workers.tick)
-            for codes, rngs in zip(copies, streams, strict=True)
-            for block, rng in zip(blocks, rngs, strict=False)
-        ]
-        learnt = workers.run("Drawing the records", started)
-        finishing = [
-            partial(
-                self._finish, codes, learnt[start : start + len(blocks)], rngs[-1], workers.tick
-            )
-            for codes, rngs, start in zip(
-                copies, streams, range(0, len(learnt), len(blocks)), strict=True
-            )
-        ]
-        reached = workers.run("Balancing the records", finishing) if self.balancer else None
-        return [
-            Sample(Records(variables, codes), reached[copy] if reached else None)
-            for copy, codes in enumerate(copies)
-        ]
+        self, rows: int, seeds: tuple[int, ...], threads: int
+    ) -> tuple[tuple[Records, ...], Vector]:
+        """The copies, and the mean of the counts that balancing reached in them."""
+        workers = Workers(threads, rows * len(seeds) * (1 + len(self._schedule)), self._progress)
+        blocks, shape = blocks_of(rows), (len(self._variables), rows)
+        copies = [np.zeros(shape, dtype=code_type(self._variables)) for _ in seeds]
+        streams = [np.random.default_rng(seed) for seed in seeds]
+        learnt = workers.run(
+            DRAWING,
+            [
+                partial(self._start, codes, block, rng, workers.tick)
+                for codes, stream in zip(copies, streams, strict=True)
+                for block, rng in zip(blocks, stream.spawn(len(blocks)), strict=True)
+            ],
+        )
+        reached = np.zeros(len(self._aim.targets))
+        if self._schedule:
+            tasks = [
+                partial(self._finish, codes, learnt[start : start + len(blocks)], rng, workers.tick)
+                for codes, rng, start in zip(
+                    copies, streams, range(0, len(learnt), len(blocks)), strict=True
+                )
+            ]
+            reached = _mean(workers.run("Balancing the records", tasks))
+        return tuple(Records(self._variables, codes) for codes in copies), reached
 
     def _start(self, codes: Codes, block: range, rng: np.random.Generator, tick: Tick) -> Vector:
         for start in block[::DRAW_ROWS]:
             part = codes[:, start : min(start + DRAW_ROWS, block.stop)]
-            self._draw_possible(part, rng)
+            self._draw_possible(part, rng, tick)
             tick(part.shape[1])
-        if not self.balancer:
-            return self.log_weights
-        share = Aim.at(self.aim.targets * (len(block) / codes.shape[1]))
-        return self.balancer.balance(
-            codes, block, share, self.log_weights, self.schedule.apart, rng, tick
+        if not self._schedule:
+            return self._log_weights
+        share = Aim.at(self._aim.targets * (len(block) / codes.shape[1]))
+        return self._balancer.balance(
+            codes, block, share, self._log_weights, self._schedule.apart, rng, tick
         )
 
     def _finish(
         self, codes: Codes, learnt: list[Vector], rng: np.random.Generator, tick: Tick
     ) -> Vector:
-        assert self.balancer
-        rows, log_weights = range(codes.shape[1]), sum(learnt) / np.float64(len(learnt))
-        balance = partial(self.balancer.balance, codes, rows, rng=rng, tick=tick)
-        balance(self.aim, log_weights, self.schedule.together)
-        reached = self.balancer.count(codes, rows, tick)
-        if self.schedule.resampled:
+        rows = range(codes.shape[1])
+        balance = partial(self._balancer.balance, codes, rows, rng=rng, tick=tick)
+        balance(self._aim, _mean(learnt), self._schedule.together)
+        reached = self._balancer.count(codes, rows, tick)
+        if self._schedule.resampled:
             picks = rng.integers(len(rows), size=len(rows))
             for column in codes:
                 column[:] = column[picks]
                 tick(0)
-            drawn = Aim.at(self.balancer.count(codes, rows, tick))
-            balance(drawn, log_weights, self.schedule.resampled)
+            drawn = Aim.at(self._balancer.count(codes, rows, tick))
+            balance(drawn, _mean(learnt), self._schedule.resampled)
         return reached
 
-    def _draw_possible(self, codes: Codes, rng: np.random.Generator) -> None:
+    def _draw_possible(self, codes: Codes, rng: np.random.Generator, tick: Tick) -> None:
         """A model may not hold every rule. A record that keeps breaking one copies a sound one."""
-        self.draw(codes, rng)
+        self._draw(codes, rng)
         broken = np.flatnonzero(self._breaking(codes))
         for _ in range(REDRAWS):
             if not len(broken):
                 return
+            tick(0)
             again = codes[:, broken]
-            self.draw(again, rng)
+            self._draw(again, rng)
             codes[:, broken] = again
             broken = broken[self._breaking(again)]
         sound = np.delete(codes, broken, axis=1)
         if not sound.size:
-            sound = np.array(self.rules.example(), dtype=codes.dtype)[:, None]
+            sound = np.array(self._rules.example(), dtype=codes.dtype)[:, None]
         codes[:, broken] = sound[:, rng.integers(sound.shape[1], size=len(broken))]
 
-    def _breaking(self, codes: Codes) -> np.ndarray:
-        records = Records(tuple(self.rules.variables), codes)
+    def _breaking(self, codes: Codes) -> NDArray[np.bool_]:
+        records = Records(self._variables, codes)
         broken = np.zeros(len(records), dtype=bool)
-        for ban in self.rules.bans:
+        for ban in self._rules.bans:
             broken |= records.breaking(ban.rule)
         return broken
+
+
+def _mean(vectors: list[Vector]) -> Vector:
+    return sum(vectors[1:], vectors[0]) / len(vectors)

@@ -9,12 +9,16 @@ from synth_engine.margins.run_settings import Sampling
 FIT_WORK = 300_000_000
 BLOCK_ROWS = 100_000
 MOST_BLOCKS = 16
-WALL = 120
 
 
 def most_sweeps(sweep_work: int, exact: bool) -> int:
     """A fit that only starts the records off need not be polished."""
     return min(max(FIT_WORK // sweep_work, 40), 1000) if exact else 40
+
+
+def tolerance_for(sweep_work: int) -> float:
+    """In people. A twentieth of one is lost in the draw, but a small model is cheap to finish."""
+    return 1e-3 if sweep_work < 10_000 else 0.05
 
 
 @dataclass(frozen=True)
@@ -23,8 +27,8 @@ class Sweep:
 
     # At 1, a count is pulled to its target about as hard as sampling scatters it.
     stiffness: float
-    # The fall in log-weight for each record by which a count leaves its band.
-    wall: float = 0
+    # Whether a count that leaves its band is pushed back harder.
+    walls: bool = False
     # Whether the records are first raked to the tables that they miss most.
     rake: bool = False
 
@@ -48,7 +52,7 @@ def schedule_for(sampling: Sampling, exact: bool) -> Schedule:
     if exact and multinomial:
         return Schedule()
     apart = _rising(1, 8, 4) if exact else (Sweep(1), *_rising(1, 12, 15, rake=True))
-    together = _rising(16, 300, 8, wall=WALL)
+    together = (*_rising(16, 100, 3), *_rising(200, 1000, 5, walls=True))
     return Schedule(apart, together, _rising(4, 100, 4) if multinomial else ())
 
 
@@ -58,11 +62,6 @@ def blocks_of(rows: int) -> list[range]:
     return [range(*ends) for ends in pairwise(rows * part // count for part in range(count + 1))]
 
 
-def _rising(
-    first: float, last: float, count: int, wall: float = 0, rake: bool = False
-) -> tuple[Sweep, ...]:
-    """The wall grows with the stiffness, up to `wall`."""
-    return tuple(
-        Sweep(first * (last / first) ** (sweep / (count - 1)), wall * (sweep + 1) / count, rake)
-        for sweep in range(count)
-    )
+def _rising(first: float, last: float, count: int, **options: bool) -> tuple[Sweep, ...]:
+    growth = (last / first) ** (1 / (count - 1))
+    return tuple(Sweep(first * growth**sweep, **options) for sweep in range(count))

@@ -189,7 +189,7 @@ def _tree_allowance(sizes: Sizes, tables: Sequence[Axes], budget: int) -> int:
 def _cliques(sizes: Sizes, tables: Iterable[Axes], allowance: float) -> list[set[int]]:
     """Factors that hold every table, or none if they pass the allowance.
 
-    Variables are eliminated in turn: one that joins no strangers if there is one, else the cheapest.
+    Variables are eliminated in turn: the cheapest, of those that join no strangers if any.
     """
     around = {axis: {axis} for axis in range(len(sizes))}
     for axes in tables:

@@ -10,7 +10,7 @@ from synth_engine.margins.run_settings import Targets
 from synth_engine.margins.tables import Margins
 from synth_engine.margins.variables import title_of
 from synth_engine.progress import Progress, silent
-from synth_engine.synthesis.layout import TINY, Layout, Vector
+from synth_engine.synthesis.layout import RECONCILING, TINY, Layout, Vector
 from synth_engine.synthesis.reconcile import reconcile
 from synth_engine.synthesis.rules import Rules
 
@@ -41,8 +41,8 @@ def bands_of(margins: Margins, layout: Layout, rules: Rules, progress: Progress 
 def targets_for(
     kind: Targets, rule: Rule, layout: Layout, bands: Bands, progress: Progress = silent
 ) -> Vector:
-    """A count for every cell of the layout. The first is the total, which every table adds up to."""
-    narrow = _narrowed(layout, bands)
+    """A count for every cell of the layout. Every table adds up to the first, the total."""
+    narrow = _narrowed(layout, bands, progress)
     if kind == Targets.RECONCILED:
         targets = reconcile(layout, narrow.lower, narrow.upper, np.isinf(bands.upper), progress)
         total = targets[0]
@@ -57,10 +57,11 @@ def targets_for(
     return scaled if kind == Targets.RECONCILED else layout.from_outermost(scaled)
 
 
-def _narrowed(layout: Layout, bands: Bands) -> Bands:
+def _narrowed(layout: Layout, bands: Bands, progress: Progress) -> Bands:
     """Every band finite, and none much wider than the sums allow. A band is never left."""
     lower, upper = bands.lower.copy(), bands.upper.copy()
     for _ in range(layout.order + 1):
+        progress(RECONCILING, 0)
         floor, ceiling = lower.copy(), upper.copy()
         least = layout.add_up(lower)
         np.maximum.at(floor, layout.totals, least)
