@@ -15,7 +15,7 @@ from synth_engine.margins.records import Records
 
 MOST_DECISIONS = 15
 SLOWEST_PAGE_MS = 300
-SENSITIVE = ["Religion", "Ethnic_Group", "Health"]
+SENSITIVE = ["religion", "Ethnic_Group", "health"]
 
 
 def submit(title: str, records: Records, people: list[Any], **choices: Any) -> Any:

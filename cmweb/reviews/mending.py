@@ -18,7 +18,8 @@ from cmweb.ui.refusals import Refused
 from synth_engine.control.report import Block, BlockKind, Remedy
 
 PAGES = {
-    BlockKind.EXPOSED: ("plans:margins", "Choose the tables yourself"),
+    BlockKind.EXPOSED: ("dashboard:plan", "Change the plan yourself"),
+    BlockKind.REPEATED_PEOPLE: ("plans:questions", "Say what one row is"),
     BlockKind.RULE: ("plans:settings", "Choose another policy"),
     BlockKind.LIMIT: ("plans:settings", "Choose the policy and limit yourself"),
 }

@@ -48,7 +48,7 @@ def test_from_an_exposed_cell_to_a_signature(visit, officer, reviewer, series, a
     expect_blocked(page)
     exposed = page.get_by_role("region", name="Exposed cells").locator("tbody tr").first
     expect(exposed).to_contain_text("miner")
-    expect(exposed).to_contain_text("Region × job", ignore_case=True)
+    expect(exposed).to_contain_text("job; region × job")
     accessible(page)
     shot(page, "check")
     page.locator("button[name=remedy]").first.click()
