@@ -7,10 +7,10 @@ from cmweb.activity.log import record
 from cmweb.extracts.loading import load_profile, load_profiles
 from cmweb.extracts.models import Extract
 from cmweb.extracts.permissions import require_member
-from cmweb.plans.draft import Draft, Known
+from cmweb.plans.draft import LARGEST_LIMIT, Draft, Known
 from cmweb.plans.models import Plan, PolicyVersion, Revision
 from cmweb.plans.policies import default_policy, successor
-from cmweb.plans.revisions import new_plan, revise, undo
+from cmweb.plans.revisions import new_plan, revise
 from cmweb.ui.refusals import Refused
 from synth_engine.errors import InputError
 from synth_engine.extract import edits
@@ -19,8 +19,6 @@ from synth_engine.extract.recipe_file import dump_recipe
 from synth_engine.extract.recode import NOTHING_TO_SYNTHESISE
 from synth_engine.extract.suggest import suggest_recipe
 from synth_engine.margins.variables import axes_of
-
-__all__ = ["revise", "undo"]
 
 
 def create_plan(
@@ -98,10 +96,9 @@ def export_recipe(*, actor: User, plan: Plan) -> bytes:
 
 
 def raise_limit(*, actor: User, plan: Plan, limit: int, seen: int | None = None) -> Revision:
-    multiple, remainder = divmod(limit, plan.revision.policy.rules.limit)
-    if remainder or not multiple:
-        raise Refused("The limit must be a multiple of the policy’s. Choose another policy.")
-    draft = plan.revision.draft.but(limit_multiple=multiple)
+    if not plan.revision.policy.rules.limit <= limit <= LARGEST_LIMIT:
+        raise Refused(f"The limit must lie between the policy’s and {LARGEST_LIMIT:,}.")
+    draft = plan.revision.draft.but(wider_limit=limit)
     return revise(
         actor=actor, plan=plan, draft=draft, change=f"Set the limit to {limit}", seen=seen
     )

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from synth_engine.errors import invalid
 from synth_engine.extract.recipe import Recipe
 from synth_engine.margins.policy import Policy
 from synth_engine.margins.run_settings import RunSettings
@@ -17,6 +16,8 @@ from synth_engine.margins.variables import Axes, Frozen, Variable
 Names = tuple[str, ...]
 # Counts that are public elsewhere: a level for each variable, or None for all its levels.
 Known = dict[str, str | None]
+
+LARGEST_LIMIT = 100_000
 
 
 def table_of(names: Iterable[str]) -> Names:
@@ -59,7 +60,7 @@ class Draft(Frozen):
     tables: Tables = Tables()
     none_sensitive: bool = Field(False, description="Declared by the officer")
     known: tuple[Known, ...] | None = Field(None, description="None until the officer has said")
-    limit_multiple: int = Field(1, ge=1)
+    wider_limit: int | None = Field(None, le=LARGEST_LIMIT, description="Above the policy's")
     settings: RunSettings = RunSettings()
 
     def but(self, **changes: Any) -> Self:
@@ -79,13 +80,10 @@ class Draft(Frozen):
 
     def under(self, policy: Policy) -> Policy:
         """Wider bands leave the smallest level as the policy has it."""
-        if self.limit_multiple == 1:
+        if not self.wider_limit or self.wider_limit <= policy.limit:
             return policy
-        wider = {"limit": policy.limit * self.limit_multiple, "smallest_level": policy.level_floor}
-        try:
-            return Policy(**dict(policy) | wider)
-        except ValidationError as error:
-            raise invalid("That width of band", error) from None
+        wider = {"limit": self.wider_limit, "smallest_level": policy.level_floor}
+        return Policy(**dict(policy) | wider)
 
     def axes(self, tables: Iterable[Names]) -> list[Axes]:
         """Those of the tables whose variables are all still published."""

@@ -116,5 +116,5 @@ class Revision(models.Model):
 
     @property
     def effective_policy(self) -> Policy:
-        """The policy, at the multiple of its limit that the officer chose."""
+        """The policy, with wider bands where the officer chose them."""
         return self.draft.under(self.policy.rules)

@@ -21,7 +21,7 @@ class Outlook:
     cells: int = 0
     records: int = 0
     time: str = ""
-    memory: int = 0
+    memory: str = ""
     larger_tables: int = 0
     lost_pairs: int = 0
     # The strongest of the pairs that no table holds, with their association where it is known.
@@ -52,13 +52,17 @@ def outlook(draft: Draft, rows: int, limit: int, study: Study | None) -> Outlook
         cells=cost.table_cells,
         records=records,
         time=_duration(cost.seconds),
-        memory=cost.bytes,
+        memory=_size(cost.bytes),
         larger_tables=sum(len(axes) > 2 for axes in chosen),
         lost_pairs=comb(len(variables), 2) - len(kept),
         losses=tuple(
             (title_of(variables, pair), strengths.get(pair)) for pair in islice(lost, LOSSES_NAMED)
         ),
     )
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{round(count / 1e6, -1):.0f} MB"
 
 
 def _duration(seconds: float) -> str:

@@ -1,5 +1,6 @@
 from cmweb.plans import actions
 from cmweb.plans.draft import Tables
+from cmweb.plans.revisions import revise
 
 
 def plan(
@@ -10,5 +11,5 @@ def plan(
     actions.answer(actor=officer, plan=made, sensitive=sensitive, known=known)
     if tables is not None:
         more["tables"] = Tables(all_pairs=False).changed(add=tables)
-    actions.revise(actor=officer, plan=made, draft=made.revision.draft.but(**more))
+    revise(actor=officer, plan=made, draft=made.revision.draft.but(**more))
     return made

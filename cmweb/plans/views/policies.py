@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 from cmweb.accounts.permissions import require_role
 from cmweb.extracts.views.errors import errors_on
 from cmweb.plans import policies
+from cmweb.plans.draft import LARGEST_LIMIT
 from cmweb.plans.models import PolicyVersion
 from cmweb.plans.policies import FLOORS
 from synth_engine.margins.bands import Rule
@@ -22,7 +23,6 @@ RULES = {
     Rule.BANDS_WITH_ZEROS: "Bands with zeros: 0, 1–10, 11–20 and so on",
     Rule.SMALL_COUNTS: "Small counts only: 0–9, then exact. The audit nearly always stops this",
 }
-LARGEST_LIMIT = 100_000
 
 
 class PolicyForm(forms.Form):

@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from cmweb.extracts.views.errors import errors_on
+from cmweb.plans.draft import LARGEST_LIMIT
 from cmweb.plans.models import Revision
 from cmweb.plans.policies import policies_in_force, successor
 from cmweb.plans.views.editing import Editing, plan_page
@@ -28,11 +29,11 @@ SCALES = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 20, 50, 100)
 
 class SettingsForm(forms.Form):
     policy = forms.ModelChoiceField(None, empty_label=None, widget=forms.RadioSelect)
-    limit_multiple = forms.IntegerField(
-        label="Width of the bands, as a multiple of the policy’s limit",
-        min_value=1,
-        max_value=1000,
-        help_text="Leave it at 1 unless the check asks for wider bands.",
+    wider_limit = forms.IntegerField(
+        label="A larger limit than the policy’s (optional)",
+        required=False,
+        max_value=LARGEST_LIMIT,
+        help_text="The limit is the width of a band. Leave this empty unless the check asks.",
     )
     scale = forms.TypedChoiceField(
         label="Number of records",
@@ -60,7 +61,7 @@ class SettingsForm(forms.Form):
         draft = revision.draft
         initial = draft.settings.model_dump(mode="json") | {
             "policy": successor(revision.policy),
-            "limit_multiple": draft.limit_multiple,
+            "wider_limit": draft.wider_limit,
             "scale": f"{draft.settings.scale:g}",
         }
         super().__init__(data, initial=initial)
@@ -70,9 +71,14 @@ class SettingsForm(forms.Form):
             f"{policy}: limit {policy.rules.limit}, signatures needed {policy.rules.signatures}"
         )
 
+    def clean(self) -> None:
+        policy, limit = self.cleaned_data.get("policy"), self.cleaned_data.get("wider_limit")
+        if policy and limit is not None and limit < policy.rules.limit:
+            self.add_error("wider_limit", f"It cannot be below the policy’s {policy.rules.limit}.")
+
 
 def _own_choices(editing: Editing, revision: Revision) -> object:
-    return revision.policy_id, revision.draft.limit_multiple, revision.draft.settings
+    return revision.policy_id, revision.draft.wider_limit, revision.draft.settings
 
 
 @plan_page("settings", rests_on=_own_choices)
@@ -81,8 +87,8 @@ def settings(editing: Editing) -> HttpResponse:
     now = outlook_for(editing, editing.draft)
     if form.is_valid():
         given = dict(form.cleaned_data)
-        policy, multiple = given.pop("policy"), given.pop("limit_multiple")
-        draft = editing.draft.but(limit_multiple=multiple, settings=RunSettings(**given))
+        policy, limit = given.pop("policy"), given.pop("wider_limit")
+        draft = editing.draft.but(wider_limit=limit, settings=RunSettings(**given))
         # Where the margins are too large whatever the settings, that is for their own page.
         if not now.problem and (problem := outlook_for(editing, draft).problem):
             form.add_error(None, problem)

@@ -14,7 +14,7 @@ from cmweb.extracts.details import details_of
 from cmweb.extracts.models import Extract
 from cmweb.extracts.permissions import extract_for
 from cmweb.extracts.views.errors import errors_on
-from cmweb.plans import actions
+from cmweb.plans import actions, revisions
 from cmweb.plans.forms.questions import QuestionsForm
 from cmweb.plans.forms.recipes import RecipeFileField
 from cmweb.plans.models import Plan
@@ -112,7 +112,7 @@ def questions(editing: Editing) -> HttpResponse:
 @require_POST
 @plan_page("")
 def undo(editing: Editing) -> HttpResponse:
-    actions.undo(actor=editing.officer, plan=editing.plan)
+    revisions.undo(actor=editing.officer, plan=editing.plan)
     messages.success(editing.request, "The change has been undone.")
     back = editing.request.POST.get("next", "")
     is_ours = back.startswith("/") and url_has_allowed_host_and_scheme(back, None)

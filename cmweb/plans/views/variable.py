@@ -17,6 +17,7 @@ from cmweb.plans.models import Revision
 from cmweb.plans.study import fixes_for
 from cmweb.plans.views.editing import Editing, item_at, plan_page
 from synth_engine.extract import edits
+from synth_engine.extract.advice import Fix
 from synth_engine.extract.values import quoted
 
 LEVELS_ON_A_PAGE = 100
@@ -31,7 +32,7 @@ def _subject(editing: Editing, position: int) -> Subject:
     return Subject(editing.recipe, profile, editing.policy)
 
 
-def _fixes(editing: Editing, subject: Subject) -> list[Any]:
+def _fixes(editing: Editing, subject: Subject) -> list[Fix]:
     if not subject.column.role.published:
         return []
     axis = editing.draft.names.index(subject.column.variable_name)
@@ -68,7 +69,7 @@ def variable(editing: Editing, position: int) -> HttpResponse:
     if "charts" not in context:
         recoding = subject.recoding if published else None
         charts = [values_chart("Before: in the file", subject.profile, recoding)]
-        charts += [levels_chart("After: as published", recoding)] if recoding else []
+        charts += [levels_chart("After: in its levels", recoding)] if recoding else []
         context |= {"charts": charts, "small": _small_levels(subject)}
     names = editing.details.columns
     return editing.page(
@@ -98,6 +99,7 @@ def _small_levels(subject: Subject) -> int:
 
 def _preview(now: Subject, after: Subject, form: Recode) -> dict[str, Any]:
     """Worked out from the profile alone, so it takes no longer for more rows."""
+    sent: Any = form.data
     shown = {"Now": now, "After this change": after}
     return {
         "charts": [
@@ -108,13 +110,9 @@ def _preview(now: Subject, after: Subject, form: Recode) -> dict[str, Any]:
         "small": _small_levels(after),
         "disturbs_rules": after.recipe.impossible != now.recipe.impossible,
         "resend": [
-            (name, value) for name in ("action", *form.fields) for value in _sent(form, name)
+            (name, value) for name in ("action", *form.fields) for value in sent.getlist(name)
         ],
     }
-
-
-def _sent(form: Any, name: str) -> list[str]:
-    return form.data.getlist(name)
 
 
 def _level_rows(subject: Subject, page: Page[int], merge: Recode) -> list[dict[str, Any]]:

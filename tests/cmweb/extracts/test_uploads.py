@@ -1,0 +1,219 @@
+import io
+from datetime import timedelta
+
+import pytest
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+from django.utils import timezone
+
+from cmweb.activity.models import Entry
+from cmweb.extracts import actions, details, uploads
+from cmweb.extracts.details import details_of
+from cmweb.extracts.loading import load_extract, load_preview
+from cmweb.extracts.models import Extract, Stage
+from cmweb.extracts.store.vault import Destroyed, Vault
+from cmweb.extracts.views import uploading
+from cmweb.jobs.models import Job
+from cmweb.plans.actions import create_plan
+from cmweb.ui.refusals import Refused
+from synth_engine.errors import InputError
+from synth_engine.extract.limits import MOST_BYTES
+from tests.builders import extracts, plans
+from tests.builders.jobs import run_jobs
+
+PIECE = 4000
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    for module in (details, uploads, uploading):
+        monkeypatch.setattr(module, "PIECE_BYTES", PIECE)
+
+
+def in_days(days):
+    return timezone.localdate() + timedelta(days=days)
+
+
+def begin(client, series, size, **more):
+    data = {"name": "payroll.csv", "size": size, "expires_on": in_days(30), **more}
+    return client.post(reverse("extracts:begin", args=[series.slug]), data).json()
+
+
+def send(client, started, position, content):
+    url = f"{started['pieces']}{position}/"
+    return client.post(url, content, content_type="application/octet-stream")
+
+
+def send_all(client, series, content):
+    started = begin(client, series, len(content))
+    for position, start in enumerate(range(0, len(content), PIECE)):
+        assert send(client, started, position, content[start : start + PIECE]).json() == {}
+    return client.post(started["finish"]).json()
+
+
+def confirm(client, extract):
+    options = details_of(extract).options.model_dump_json()
+    return client.post(reverse("extracts:confirm", args=[extract.pk]), {"options": options})
+
+
+def test_a_file_in_pieces_is_read_whole_and_never_lies_in_the_clear(
+    as_user, officer, series, small_pieces
+):
+    client, content = as_user(officer), extracts.survey().replace(b"farm", b"zzplanted")
+    page = send_all(client, series, content)["next"]
+    assert "Making the preview" in client.get(page).text
+    run_jobs()
+    assert "zzplanted" in client.get(page).text
+    waiting = confirm(client, Extract.objects.get()).url
+    run_jobs()
+
+    extract = Extract.objects.get()
+    assert client.get(waiting).url == reverse("plans:start", args=[extract.pk])
+    assert (extract.number, extract.expires_on) == (1, in_days(30))
+    jobs = [line.rsplit(",", 1)[1] for line in content.decode().splitlines()[1:]]
+    assert load_extract(extract, ["job"])["job"].texts() == jobs
+    assert "payroll.csv" in client.get(page).text
+    for path in settings.HOME.rglob("*"):
+        if path.is_file():
+            assert b"zzplanted" not in path.read_bytes() and b"payroll" not in path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"sex,age\n", "no records"),
+        (b"sex,age\nF,30\nM,41\nF,52,extra\nM,28\n", "Line 4"),
+        (bytes(range(256)) * 8, "binary"),
+    ],
+    ids=["empty", "header only", "ragged", "binary"],
+)
+def test_an_unreadable_file_is_explained_and_leaves_nothing(
+    as_user, officer, series, content, cause
+):
+    data = {"file": SimpleUploadedFile("bad.csv", content), "expires_on": in_days(30)}
+    response = as_user(officer).post(reverse("extracts:upload", args=[series.slug]), data)
+    assert cause.lower() in response.context["form"].errors["file"][0].lower()
+    assert not Extract.objects.exists()
+    assert not Entry.objects.filter(action__startswith="extract.").exists()
+
+
+def test_a_large_file_that_cannot_be_read_can_be_corrected_without_sending_it_again(
+    as_user, officer, series, small_pieces
+):
+    client = as_user(officer)
+    page = send_all(client, series, extracts.survey().replace(b"1005,", b'"1005,'))["next"]
+    assert [job.state for job in run_jobs()] == ["failed"]
+    assert "quot" in client.get(page).text
+    client.post(page, {"quoted": "False"})
+    run_jobs()
+    assert load_preview(Extract.objects.get()).rows[5][0] == '"1005'
+    assert not Job.objects.filter(state="failed").exists()
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"size": MOST_BYTES + 1}, "limit"),
+        ({"size": 9, "expires_on": "2001-01-01"}, "after today"),
+        ({"size": 9, "encoding": "nonesuch"}, "no encoding"),
+    ],
+)
+def test_limits_are_refused_before_any_byte_is_sent(as_user, officer, series, given, cause):
+    assert cause in begin(as_user(officer), series, **given)["problem"]
+    assert not Extract.objects.exists()
+
+
+def test_pieces_must_be_whole_and_all_there(as_user, officer, series, small_pieces):
+    client = as_user(officer)
+    started = begin(client, series, PIECE + 5)
+    for position, content in [(0, b"short"), (1, b"too long"), (2, b"extra"), (2, b"")]:
+        assert "did not arrive whole" in send(client, started, position, content).json()["problem"]
+    send(client, started, 1, b"first")
+    send(client, started, 1, b"again")
+    assert Vault(Extract.objects.get()).get("upload/000001") == b"first"
+    assert "did not arrive" in client.post(started["finish"]).json()["problem"]
+    assert not Extract.objects.exists()
+
+
+def test_a_colleague_cannot_supply_the_content_of_an_upload(officer, reviewer, series):
+    extract = uploads.begin_upload(actor=officer, series=series, name="a.csv", size=3)
+    with pytest.raises(PermissionDenied):
+        uploads.receive_piece(actor=reviewer, extract=extract, position=0, content=b"a\n1")
+
+
+def test_a_stream_that_breaks_off_leaves_nothing(officer, series):
+    with pytest.raises(InputError, match="did not arrive"):
+        uploads.upload_file(
+            actor=officer, series=series, name="a.csv", stream=io.BytesIO(b"a\n1"), size=9
+        )
+    assert not Extract.objects.exists()
+
+
+def test_a_correction_changes_what_is_read_and_voids_the_older_preview(
+    as_user, officer, reviewer, series
+):
+    extract = extracts.unconfirmed(officer, series, b"a,b\n1,2\n3,4\n")
+    stale = details_of(extract).options
+    client = as_user(reviewer)
+    assert client.post(extract.get_absolute_url(), {"header_row": 0}).status_code == 302
+    with pytest.raises(Refused, match="colleague"):
+        uploads.confirm(actor=officer, extract=extract, options=stale)
+    confirm(client, Extract.objects.get())
+    with pytest.raises(Refused, match="being read"):
+        uploads.confirm(actor=officer, extract=extract)
+    run_jobs()
+    extract.refresh_from_db()
+    assert details_of(extract).rows == 3
+    assert reviewer.pk in create_plan(actor=officer, extract=extract).contributors()
+
+
+def test_discarding_removes_an_unread_file_but_never_an_extract(officer, series):
+    unread = extracts.unconfirmed(officer, series)
+    uploads.confirm(actor=officer, extract=unread)
+    uploads.discard(actor=officer, extract=unread)
+    assert run_jobs() == []
+    extract = extracts.upload(officer, series)
+    assert list(Extract.objects.values_list("number", flat=True)) == [1]
+    with pytest.raises(Refused):
+        uploads.discard(actor=officer, extract=extract)
+
+
+def test_deletion_destroys_the_key_and_leaves_a_record(as_user, officer, auditor, series):
+    extract = extracts.upload(officer, series)
+    plan = plans.plan(officer, extract)
+    client, url = as_user(officer), reverse("extracts:delete", args=[extract.pk])
+    assert "1 plan" in client.get(url).text
+    client.post(url)
+
+    with pytest.raises(Destroyed):
+        Vault(extract).get("column/0")
+    assert not Job.objects.filter(state="queued").exists()
+    assert "has been deleted" in client.get(reverse("plans:margins", args=[plan.pk])).text
+    assert "Deleted on" in client.get(extract.get_absolute_url()).text
+    register = as_user(auditor).get(reverse("extracts:register")).text
+    assert "Deleted on" in register and "survey.csv" not in register
+
+
+def test_the_sweep_takes_what_expired_or_was_abandoned_and_nothing_else(as_user, officer, series):
+    expired, extended = (extracts.upload(officer, series) for _ in range(2))
+    abandoned, live = (
+        uploads.begin_upload(actor=officer, series=series, name="a.csv", size=9) for _ in range(2)
+    )
+    Extract.objects.filter(number__isnull=False).update(expires_on=in_days(0))
+    Extract.objects.exclude(pk=live.pk).update(touched_at=timezone.now() - timedelta(days=30))
+    url = reverse("extracts:expiry", args=[extended.pk])
+    assert as_user(officer).post(url, {"expires_on": in_days(9999)}).context["form"].errors
+    as_user(officer).post(url, {"expires_on": in_days(1)})
+
+    assert actions.expire_extracts() == 2
+    assert dict(Extract.objects.values_list("pk", "stage")) == {
+        expired.pk: Stage.DELETED,
+        extended.pk: Stage.READY,
+        live.pk: Stage.UPLOADING,
+    }
+    assert Entry.objects.filter(action="extract.expired").count() == 1
+    with pytest.raises(Destroyed):
+        details_of(abandoned)

@@ -1,0 +1,182 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from cmweb.activity.models import Entry
+from cmweb.plans.charts import values_chart
+from cmweb.plans.loading import prepared
+from cmweb.plans.models import Plan
+from cmweb.plans.steps import unanswered
+from cmweb.plans.study import study_of
+from synth_engine.errors import InputError
+from synth_engine.extract.profile import profile
+from synth_engine.extract.reading import from_frame
+from tests.builders import extracts
+from tests.builders.jobs import run_jobs
+
+AGE, REGION = 2, 3
+
+
+def test_a_preview_counts_truly_and_saves_nothing_until_it_is_applied(desk):
+    before = desk.plan.current_id
+    preview = desk.post("variable", AGE, action="band", cuts="30, 50", preview="").context
+    ages = [int(line.split(b",")[AGE]) for line in extracts.survey().splitlines()[1:]]
+    assert preview["charts"][1].rows == [
+        ("under 30", sum(age < 30 for age in ages)),
+        ("30 to 49", sum(30 <= age < 50 for age in ages)),
+        ("50 or more", sum(age >= 50 for age in ages)),
+    ]
+    assert desk.plan.current_id == before
+    desk.post("variable", AGE, **dict(preview["resend"]))
+    assert desk.levels("age") == ["under 30", "30 to 49", "50 or more"]
+
+
+def test_each_recode_is_saved_and_undone(desk):
+    suggested = desk.draft
+    desk.post("variable", AGE, action="tails", top="45", bottom="25")
+    assert desk.levels("age") == ["under 25", "25 to 34", "35 to 44", "45 or more"]
+    desk.post("variable", AGE, action="missing", value="79", label="Refused")
+    assert desk.draft.variables[1].missing == ("79",)
+    assert "fewer than 10 people" in desk.get("variable", AGE).text
+    desk.post("variable", AGE, action="restart", way="reset")
+    assert desk.draft.variables == suggested.variables
+    desk.post("variable", REGION, action="merge", levels=[0, 3], name="Coast")
+    assert desk.levels("region") == ["Coast", "North", "South"]
+    desk.post("variable", REGION, action="split", level=0)
+    assert sorted(desk.levels("region")) == ["East", "North", "South", "West"]
+    desk.post("variable", REGION, action="shorten", keep=1)
+    assert desk.levels("region") == ["E", "N", "S", "W"]
+    desk.post("variable", REGION, action="describe", role="dropped", label="Where")
+    assert desk.draft.names == ["sex", "age", "job"]
+    assert "Left out" in desk.get("variable", REGION).text
+    for _ in range(7):
+        assert desk.post("undo", next="//example.org/").url == desk.plan.get_absolute_url()
+    assert desk.draft == suggested
+
+
+def test_a_faulty_recode_is_explained_on_its_form(desk):
+    before = desk.plan.current_id
+    for position, data, cause in [
+        (AGE, {"action": "band", "cuts": "1,000"}, "space between"),
+        (AGE, {"action": "band", "cuts": "ten"}, "not a number"),
+        (AGE, {"action": "band", "cuts": "nan"}, "not a number"),
+        (AGE, {"action": "band", "cuts": ";"}, "at least one"),
+        (AGE, {"action": "tails"}, "one top point"),
+        (AGE, {"action": "missing", "value": "999"}, "No row has"),
+        (REGION, {"action": "merge", "levels": [0]}, "at least two"),
+        (REGION, {"action": "merge", "levels": [0, 1], "name": "West"}, "two levels called"),
+        (0, {"action": "describe", "role": "ordinary"}, "tells people apart"),
+    ]:
+        assert cause in str(desk.post("variable", position, **data).context["form"].errors)
+    assert desk.plan.current_id == before
+    assert desk.get("variable", 5).status_code == 404
+
+
+def test_dates_are_banded_by_year_or_month(desk_for):
+    days = [f"{2015 + row % 6}-{1 + row % 11:02}-{1 + row % 28:02}" for row in range(900)]
+    desk = desk_for("\n".join(["start", *days]).encode())
+    desk.post("variable", 0, action="band", cuts="2017 2019-07")
+    assert desk.levels("start") == ["before 2017", "2017-01 to 2019-06", "2019-07 or later"]
+    assert desk.get("variable", 0).context["charts"][0].rows[0] == ("from 2015", 150)
+
+
+def test_levels_are_named_labelled_and_moved_together(desk):
+    data = {"ordered": "on", "label1": "=1+1", "missing2": "on"}
+    for at, name in enumerate(["North", "East", "South", "West"]):
+        data |= {f"name{at}": name, f"place{at}": 1 if name == "West" else at + 1}
+    assert 'value="West"' in desk.get("levels", REGION).text
+    desk.post("levels", REGION, **data)
+    column = desk.draft.recipe["region"]
+    assert [(level.name, *level.values) for level in column.levels] == [
+        ("West", "West"),
+        ("North", "East"),
+        ("East", "North"),
+        ("South", "South"),
+    ]
+    assert (column.ordered, column.levels[2].label) == (True, "'=1+1")
+    assert column.variable.missing == ("South",)
+    twice = desk.post("levels", REGION, **data | {"name0": "East"})
+    assert "two levels called" in twice.text
+
+
+def test_roles_are_saved_together_and_pairs_follow(desk):
+    desk.post("variables", role1="dropped", role4="sensitive", role3="nonsense")
+    assert (desk.draft.recipe.sensitive, len(desk.draft.chosen())) == (("job",), 3)
+    desk.post("variables", role1="ordinary")
+    assert len(desk.draft.chosen()) == 6
+
+
+def test_advice_removes_the_small_cells_that_it_promises(desk):
+    desk.post("variable", AGE, action="band", cuts=" ".join(map(str, range(5, 80, 5))))
+    run_jobs()
+    assert "Advice: the recodes" in desk.get("variables").text
+    fix = desk.get("variable", AGE).context["fixes"][0]
+    desk.post("advice", AGE, fix=0)
+    run_jobs()
+    after = desk.get("variable", AGE).context["fixes"]
+    assert len(desk.levels("age")) == fix.levels
+    assert after[0].small_cells == fix.small_cells - fix.small_cells_removed
+
+
+def test_small_levels_are_pointed_out_and_pooled_at_once(desk):
+    desk.post("variable", AGE, action="restart", way="raw")
+    run_jobs()
+    assert "These would stop the check" in desk.get("variables").text
+    desk.post("pool")
+    run_jobs()
+    assert study_of(desk.plan.revision).troubles == ()
+
+
+def test_next_years_new_value_is_named_and_can_be_placed(desk, desk_at, officer, series):
+    desk.post("variable", AGE, action="band", cuts="40")
+    later = extracts.upload(officer, series, extracts.survey(seed=2) + b"9999,F,30,Isles,farm\n")
+    desk.client.post(reverse("plans:start", args=[later.pk]), {"source": desk.plan_id})
+    desk = desk_at(Plan.objects.get(extract=later))
+    assert desk.levels("age") == ["under 40", "40 or more"]
+    assert len(unanswered(desk.plan.revision)) == 2
+    with pytest.raises(InputError, match="Isles"):
+        prepared(desk.plan.revision)
+    run_jobs()
+    assert "Isles" in desk.get("variables").text
+    desk.post("variable", REGION, action="cover", values=[0], level=1)
+    assert len(prepared(desk.plan.revision).recoded.records) == 601
+
+
+def test_a_recipe_goes_out_and_comes_back(desk):
+    suggested, exported = desk.draft.recipe, desk.get("export").content
+    assert Entry.objects.filter(action="plan.recipe_exported").exists()
+    desk.post("variable", AGE, action="band", cuts="40")
+    for content, cause in [(b"[[", "TOML"), (exported.replace(b'"sex"', b'"gender"'), "gender")]:
+        response = desk.post("import", recipe=SimpleUploadedFile("recipe.toml", content))
+        assert cause in response.context["form"].errors["recipe"][0]
+    desk.post("import", recipe=SimpleUploadedFile("recipe.toml", exported))
+    assert desk.draft.recipe == suggested
+
+
+def test_markup_in_the_data_stays_text(desk_for):
+    content = extracts.survey().replace(b"region", b"<b>r</b>").replace(b"n/a", b"<b>n</b>")
+    desk = desk_for(content)
+    run_jobs()
+    pages = [desk.get(page) for page in ("questions", "variables", "rules", "margins")]
+    pages += [desk.get(page, 4) for page in ("variable", "levels")]
+    for page in pages:
+        assert "&lt;b&gt;" in page.text and "<b>" not in page.text
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0] * 5000 + list(range(30)),
+        [n / 7 for n in range(-500, 500)] + [10**12],
+        [f"code {n}" for n in range(100)],
+        [*range(100), "", "refused"],
+    ],
+    ids=["one spike", "an outlier", "many words", "strays"],
+)
+def test_a_chart_has_few_bars_and_loses_no_row(values):
+    import pandas as pd
+
+    column = from_frame(pd.DataFrame({"x": list(map(str, values))})).columns[0]
+    rows = values_chart("x", profile(column), None).rows
+    assert len(rows) <= 24
+    assert sum(count for _, count in rows) == len(values)
