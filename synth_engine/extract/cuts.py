@@ -45,7 +45,7 @@ def date_cuts(numbers: Numbers, counts: Numbers, bands: int, least: int) -> list
     first, last = (int(month) for month in _quantiles(months, counts, [0.01, 0.99]))
     lengths = (1, 3, 6, 12, 24, 60, 120, 240, 600, 1200, 12_000)
     # Whole years are worth a few more bands.
-    few = (n for n in lengths if last // n - first // n < (1.5 * bands if n == 12 else bands))
+    few = (n for n in lengths if last // n - first // n < (1.5 * bands if n >= 12 else bands))
     length = next(few, lengths[-1])
     starts = range((first // length + 1) * length, last + 1, length)
     cuts: list[Cut] = [date(month // 12, month % 12 + 1, 1) for month in starts]

@@ -94,9 +94,12 @@ def trimmed(extract: Extract, whole: bool) -> Extract:
         raise InputError(NO_RECORDS)
     if all(blank.any() for _, blank in pairs) and not extract.options.keep_empty_rows:
         empty = np.logical_and.reduce([blank[column.codes] for column, blank in pairs])
-        if len(columns) == 1:
-            # With one column, an empty row between records is a person without a value.
-            empty = np.logical_and.accumulate(empty[::-1])[::-1]
+        at_end = np.logical_and.accumulate(empty[::-1])[::-1]
+        between = int(empty.sum() - at_end.sum())
+        # With so few columns, many people may well have no value in any of them.
+        if between and (len(columns) == 1 or (len(columns) <= 3 and between >= 10)):
+            notes.append(f"Rows with no value count as records: there are {between:,}.")
+            empty = at_end
         if empty.any():
             columns = [column.take(~empty) for column in columns]
             notes.append(f"Rows with no value at all are not records: {empty.sum():,} left out.")

@@ -12,7 +12,7 @@ MOST_WORKBOOK_BYTES = 4 * 10**9
 MOST_WORKBOOK_CELLS = 100_000_000
 # Microdata shrinks 5 to 50 times when compressed. Below FREE_BYTES any ratio does no harm.
 MOST_EXPANSION = 250
-FREE_BYTES = 200 * 10**6
+FREE_BYTES = 100 * 10**6
 
 
 def check_size(size: int, most: int = MOST_BYTES) -> None:

@@ -32,8 +32,10 @@ def read_parquet(
 def _read(
     file: Source, options: ReadOptions, columns: Sequence[str] | None, head_only: bool
 ) -> tuple[Extract, int]:
-    parquet = pq.ParquetFile(file.stream, pre_buffer=False)
-    meta, written = parquet.metadata, parquet.schema_arrow.names
+    meta = pq.read_metadata(file.stream)
+    texts = [column.path for column in meta.schema if column.physical_type == "BYTE_ARRAY"]
+    parquet = pq.ParquetFile(file.stream, metadata=meta, read_dictionary=texts, pre_buffer=False)
+    written = parquet.schema_arrow.names
     check_shape(meta.num_rows, len(written))
     groups = (meta.row_group(at) for at in range(meta.num_row_groups))
     check_expansion(file.size, sum(group.total_byte_size for group in groups))

@@ -27,6 +27,9 @@ def merged(
     others = [level for at, level in enumerate(recipe.levels) if at not in positions]
     if name is None:
         name = span_name(span, recipe.decimals) if span else _free_name("group", others)
+        # A raw value that is spelled like the new band belongs in it.
+        parts += [level for level in others if level.name == name]
+        others = [level for level in others if level.name != name]
     level = Level(
         name=name,
         label=label,

@@ -1,5 +1,6 @@
 """New levels for a column: bands, coded tails and shortened codes."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,9 @@ from synth_engine.extract.profile import Kind, Profile
 from synth_engine.extract.recipe import ColumnRecipe, Cut, Level, Shortening, Span
 from synth_engine.extract.spans import band_level, band_levels
 from synth_engine.extract.values import as_numbers, folded
+
+_ABOVE = re.compile(r"(\d+) ?(?:\+|or more|(?:and|or) over)|(?:>=?|over) ?(\d+)", re.I)
+_BELOW = re.compile(r"(?:<|under|less than) ?(\d+)", re.I)
 
 
 def banded(profile: Profile, recipe: ColumnRecipe, cuts: Sequence[Cut]) -> ColumnRecipe:
@@ -34,7 +38,28 @@ def banded(profile: Profile, recipe: ColumnRecipe, cuts: Sequence[Cut]) -> Colum
             apart.append(level)
         elif words:
             apart += plain_levels(words, profile)
-    return recipe.but(levels=[*bands, *apart], ordered=True, dates=dates, shorten=None)
+    levels = _words_into_bands([*bands, *apart])
+    return recipe.but(levels=levels, ordered=True, dates=dates, shorten=None)
+
+
+def _words_into_bands(levels: list[Level]) -> list[Level]:
+    """A value such as `90+` joins the band that holds all it stands for, or that has its name."""
+    bands = {level.name: level for level in levels if level.span}
+    apart = set()
+    for word in (level for level in levels if not level.span):
+        low, high = float("-inf"), float("inf")
+        if above := _ABOVE.fullmatch(word.name):
+            low = float(above[1] or above[2])
+        elif below := _BELOW.fullmatch(word.name):
+            high = float(below[1])
+        for band in bands.values() if above or below or word.name in bands else ():
+            start, end = band.span.ends if band.span else (0, 0)
+            if word.name == band.name or (word.name not in bands and start <= low and high <= end):
+                bands[band.name] = band.but(values=(*band.values, *word.values))
+                break
+        else:
+            apart.add(word.name)
+    return [bands.get(x.name, x) for x in levels if x.span or x.name in apart]
 
 
 def tail_coded(profile: Profile, recipe: ColumnRecipe, tail: Span) -> ColumnRecipe:
@@ -66,7 +91,7 @@ def tail_coded(profile: Profile, recipe: ColumnRecipe, tail: Span) -> ColumnReci
         levels.append(level)
     place = 0 if tail.low is None else sum(not level.missing for level in levels)
     levels.insert(place, band_level(tail, recipe.decimals, taken))
-    return recipe.but(levels=levels, ordered=True, dates=dates)
+    return recipe.but(levels=_words_into_bands(levels), ordered=True, dates=dates)
 
 
 def shortened(profile: Profile, recipe: ColumnRecipe, shortening: Shortening) -> ColumnRecipe:

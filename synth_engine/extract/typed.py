@@ -55,7 +55,10 @@ def _common_type(cells: Sequence[Any]) -> pa.DataType:
 
 def piece_of_array(array: pa.Array, name: str) -> Piece:
     if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
+        # Only the values that rows hold, and without spelling out a long one for every row.
+        used, codes = piece_of(array.indices.dictionary_encode(null_encoding="encode"))
+        values, places = piece_of_array(array.dictionary.take(used), name)
+        return values, places[codes]
     if pa.types.is_nested(array.type):
         raise InputError(f"{name} holds lists or records. Save the file with one value in a cell.")
     if isinstance(array.type, pa.BaseExtensionType) or pa.types.is_null(array.type):

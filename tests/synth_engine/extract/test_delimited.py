@@ -236,3 +236,7 @@ def test_the_preview_of_a_long_file_reads_its_start_and_estimates_its_rows(small
     shown = preview(stream)
     assert (shown.row_count, shown.estimated_rows, len(shown.rows)) == (None, 50_000, 20)
     assert stream.tell() < 2_000
+
+
+def test_in_a_narrow_file_many_rows_without_a_value_are_people():
+    assert len(read_bytes(b"shift,language\n" + b"day,Manx\n,\nday,\n" * 20 + b",\n")) == 60

@@ -13,6 +13,7 @@ from synth_engine.extract.recipe import Breakers, Repeats
 from synth_engine.extract.recipe_file import dump_recipe, load_recipe
 from synth_engine.extract.recode import apply_recipe, find_breach, records_from
 from synth_engine.margins.variables import Variable
+from tests.data import ROOT
 from tests.synth_engine.extract.builders import POLICY, extract_of, repeated, suggested
 
 CELLS = {("0-14", "yes"): 2, ("0-14", "no"): 80, ("15+", "yes"): 160, ("15+", "no"): 58}
@@ -118,3 +119,11 @@ def test_synthetic_records_are_read_back_as_released():
     )
     with pytest.raises(InputError, match="hold “2” in v"):
         records_from(extract_of(v=["2"]), variables)
+
+
+def test_the_recipe_in_the_manual():
+    manual = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8")
+    recipe = load_recipe(manual.split("```toml")[1].split("```")[0].encode())
+    extract = extract_of(person_id="abb", age=[9, 30, 30], licence=["full", "no", "no"])
+    rows = apply_recipe(extract, recipe).records.to_frame().to_numpy().tolist()
+    assert rows == [["under 15", "no"], ["25 to 64", "no"]]

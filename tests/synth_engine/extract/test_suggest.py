@@ -218,3 +218,8 @@ def test_public_microdata(name, left_out, banded):
     extract = read_bytes(shared(f"data/{name}").read_bytes())
     assert ",".join(roles(extract)) == left_out
     assert ",".join(column.name for column in suggested(extract).published if column.cuts) == banded
+
+
+def test_a_top_code_that_was_typed_joins_its_band():
+    found = levels("age", [*range(1, 90)] * 10 + ["90+"] * 30 + ["under 15", "<1"])
+    assert (found["under 15"], found["85 or more"], len(found)) == (142, 80, 9)
