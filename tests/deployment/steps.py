@@ -18,14 +18,16 @@ from cmweb.extracts.models import Extract, Series
 from cmweb.extracts.store import keys
 from cmweb.extracts.store.failures import failure_message
 from cmweb.extracts.store.vault import Vault
-from cmweb.jobs.models import Job, live_workers
+from cmweb.jobs.models import ACTIVE, Job, live_workers
 from cmweb.operations import tables
+from cmweb.releases.downloads import accept_terms
 from cmweb.releases.models import Release
 from cmweb.reviews.models import Submission
 from cmweb.reviews.signed import signed_margins
 from cmweb.runs.actions import queue_run
 from cmweb.runs.models import Run
 from cmweb.runs.outputs import copies_of
+from synth_engine.extract.recipe_file import load_recipe
 from synth_engine.margins.document import load_margins
 from synth_engine.margins.run_settings import RunSettings
 from synth_engine.synthesis.pipeline import synthesise
@@ -76,9 +78,12 @@ def columns(extract_id):
     return {column.name: column.texts(slice(20)) for column in extract.columns}
 
 
-def signed(extract_id=None, settings=None):
+def signed(extract_id=None, settings=None, recipe_path=None):
     extract = Extract.objects.get(pk=extract_id or upload())
-    plan = plans.plan(person("officer"), extract, settings=RunSettings(**settings or {}))
+    recipe = recipe_path and load_recipe(Path(recipe_path).read_bytes())
+    plan = plans.plan(
+        person("officer"), extract, recipe=recipe, settings=RunSettings(**settings or {})
+    )
     return reviews.signed(reviews.submitted(plan), person("reviewer")).pk
 
 
@@ -92,12 +97,21 @@ def job(job_id):
     return {"state": found.state, "attempt": found.attempt, "failure": failure_message(found)}
 
 
+def unfinished_runs():
+    return Job.objects.filter(queue="synthesis", state__in=ACTIVE).count()
+
+
+def endings(submission_id):
+    """How many times the activity log says that its run finished."""
+    entries = Entry.objects.filter(subject=f"submission:{submission_id}")
+    return entries.filter(action="submission.ready").count()
+
+
 def has_one_right_result(submission_id):
     """Whether the run ended once, with the records that its signed margins give."""
     wait_for_workers()
     submission = Submission.objects.get(pk=submission_id)
-    ends = Entry.objects.filter(subject=f"submission:{submission_id}", action="submission.ready")
-    assert (ends.count(), submission.run.comparisons.count()) == (1, 1)
+    assert (endings(submission_id), submission.run.comparisons.count()) == (1, 1)
     expected = synthesise(
         load_margins(signed_margins(submission)),
         RunSettings.model_validate(submission.run_settings),
@@ -122,6 +136,13 @@ def released(submission_id):
     runs.ready(submission)
     release = releases.released(submission, person("approver"), tier="open")
     return release.get_absolute_url()
+
+
+def researcher_with_terms(name):
+    """The session of a researcher who has accepted the terms of every release."""
+    for release in Release.objects.all():
+        accept_terms(actor=person(name, "researcher"), release=release)
+    return session(name)
 
 
 def versions(extract_id):

@@ -64,9 +64,11 @@ def test_the_synthesis_worker_can_reach_neither_extracts_nor_keys(site):
     assert [mount["source"] for mount in mounts] == ["public"]
 
     # Even told that it may, it finds no key to open the extract with.
-    with sites.Inside(given | {"CMWEB_BANDS_ONLY": ""}) as inside:
-        with pytest.raises(AssertionError, match="master key file is missing"):
-            inside.uploaded_sha256(site.extract)
+    with (
+        sites.Inside(given | {"CMWEB_BANDS_ONLY": ""}) as inside,
+        pytest.raises(AssertionError, match="master key file is missing"),
+    ):
+        inside.uploaded_sha256(site.extract)
 
     endpoint = given["CMWEB_S3_ENDPOINT"]
     allowed = servers.s3_client(endpoint, site.environment["AWS_ACCESS_KEY_ID"])

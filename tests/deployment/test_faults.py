@@ -25,6 +25,7 @@ from tests.deployment import sites
 from tests.deployment.processes import gone, until
 
 LIMITS = {"CMWEB_JOB_MEMORY_MB": "400", "CMWEB_WORKER_TIMEOUT": "5"}
+ADULT_11 = ADULT.with_name("adult_11.toml")
 PIECE = 8 << 20
 PLANTED = ["Lighthousekeeper", "987654321", "hushed_column", "hushed-file"]
 
@@ -75,7 +76,8 @@ def no_room(processes, beyond):
 
 
 def test_adult_goes_from_upload_to_a_verified_download(site):
-    page = site.inside.released(site.inside.signed(site.inside.upload(str(ADULT))))
+    extract = site.inside.upload(str(ADULT))
+    page = site.inside.released(site.inside.signed(extract, {}, str(ADULT_11)))
     zipped = site.visitor().get(f"{page}download/").content
     assert verify_release(io.BytesIO(zipped), site.inside.public_key().encode()).passed
 
@@ -237,7 +239,8 @@ def test_no_planted_value_is_anywhere_in_the_clear(site, officer):
     header, *rows = survey(seed=99).decode().splitlines()
     rows = [f"{row},{at}-x" for at, row in enumerate([*rows, f"7,F,{number},East,{label}"])]
     good = "\n".join([f"{header},{column}", *rows, ""]).encode()
-    bad = good * 400 + f"{label},{number}\n".encode()  # Past the preview, so that a job finds it.
+    # The short line is past the preview, so that a job finds it.
+    bad = good + ("\n".join(rows * 100) + f"\n{label},{number}\n").encode()
     ends = []
     for content in (bad, good):
         extract, links = begin_upload(site, officer, content, f"{name}.csv")
