@@ -1,5 +1,7 @@
 """Queueing a run, putting questions to the truth, and declining."""
 
+from collections.abc import Iterable
+
 from django.db import transaction
 
 from cmweb.accounts.models import User
@@ -9,8 +11,10 @@ from cmweb.jobs.models import Queue
 from cmweb.jobs.queueing import enqueue, retry
 from cmweb.reviews import states
 from cmweb.reviews.models import Submission
+from cmweb.reviews.permissions import authors, independent_officers
 from cmweb.runs.answers import Answers, Question
 from cmweb.runs.models import Comparison, Kind, Run
+from cmweb.ui.mail import notify
 from cmweb.ui.refusals import Refused
 from synth_engine.errors import InputError
 from synth_engine.margins.bands import Counts
@@ -48,6 +52,7 @@ def finish_run(*, run: Run, output_sha256: str) -> None:
     run.save(update_fields=["output_sha256"])
     if not run.submission.extract.deleted_at:
         _queue(Comparison(run=run, kind=Kind.TABLES))
+    _tell(independent_officers(run.submission.plan), run, "A run waits for your approval")
 
 
 @transaction.atomic
@@ -95,10 +100,16 @@ def decline(*, actor: User, submission: Submission, reason: str) -> None:
     if keeps_reason and not reason.strip():
         raise InputError("Say why this run should not be released.")
     states.move(submission=submission, event="decline", actor=actor)
+    run = submission.run
     if keeps_reason:
-        run = submission.run
         run.sealed_decline_reason = Answers(run).seal_decline_reason(reason.strip())
         run.save(update_fields=["sealed_decline_reason"])
+    others = authors(submission.plan) - {actor.pk}
+    _tell(submission.series.active_officers.filter(pk__in=others), run, "Your run was declined")
+
+
+def _tell(officers: Iterable[User], run: Run, subject: str) -> None:
+    notify([officer.email for officer in officers], subject=subject, path=run.get_absolute_url())
 
 
 def _queue(comparison: Comparison) -> None:

@@ -26,7 +26,8 @@ class BandFit(Frozen):
 
     @property
     def percent_inside(self) -> float:
-        return 100 * self.inside / self.cells
+        """Rounded down, so that 100 means all."""
+        return 1000 * self.inside // self.cells / 10
 
     @property
     def poor(self) -> bool:

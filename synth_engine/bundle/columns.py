@@ -1,5 +1,6 @@
 """The columns of a released file: the variables, any numbers drawn inside bands, and the mark."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -67,10 +68,13 @@ def _filled(column: Column, name: str, generator: np.random.Generator) -> Column
     most = max((MOST_LEVELS - 1) // variable.size, 1)
     levels = {"": 0}
     choices = []
-    for interval in variable.intervals:
+    for level, interval in zip(variable.levels, variable.intervals, strict=True):
         steps = _steps(interval, variable) if interval else range(0)
         steps = steps[:: ceil(len(steps) / most) or 1]
-        numerals = [f"{Decimal(step).scaleb(-variable.decimals):f}" for step in steps] or [""]
+        numerals = [f"{Decimal(step).scaleb(-variable.decimals):f}" for step in steps]
+        if not numerals:
+            is_value = level not in variable.missing and re.fullmatch(r"-?[0-9]{1,15}", level)
+            numerals = [level if is_value else ""]
         choices.append([levels.setdefault(numeral, len(levels)) for numeral in numerals])
     sizes = np.array([len(choice) for choice in choices])
     starts, flat = np.cumsum(sizes) - sizes, np.concatenate(choices).astype(np.uint16)

@@ -30,7 +30,7 @@ from synth_engine.progress import Progress, portion, silent
 # No release's margins or provenance come near this, and each is read into memory.
 MOST_DOCUMENT_BYTES = 2**29
 # What zipfile raises for a member that is damaged, encrypted or packed in an unknown way.
-DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError, OSError, UnicodeDecodeError)
+DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
 
 
 class Status(StrEnum):
@@ -182,7 +182,12 @@ def _regenerate(
 ) -> tuple[Status, str]:
     from synth_engine.synthesis.pipeline import synthesise
 
-    drawn = synthesise(margins, provenance.method, seed=provenance.fingerprint, progress=progress)
+    try:
+        drawn = synthesise(
+            margins, provenance.method, seed=provenance.fingerprint, progress=progress
+        )
+    except InputError as error:
+        return Status.NOT_RUN, f"The records could not be drawn here. {error}"
     for copy, records in enumerate(drawn.copies, start=1):
         digest = Digest()
         write_columns(released_columns(provenance, records, copy), cast(BinaryIO, digest))

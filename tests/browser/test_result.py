@@ -20,9 +20,9 @@ def test_an_officer_runs_a_submission_and_looks_into_the_result(
     work_after("Start the run")
     expect(page.get_by_text("mean S_pMSE")).to_be_visible()
     accessible(page)
-    page.locator("figure.chart[data-drawn]").last.locator(".nsewdrag").click(
-        position={"x": 10, "y": 40}, force=True
-    )
+    squares = page.locator("figure.chart").last.locator(".nsewdrag")
+    side = squares.bounding_box()["height"] / 4
+    squares.click(position={"x": 10, "y": 1.5 * side}, force=True)
     expect(page.get_by_role("heading", level=1)).to_have_text("area × shift")
     accessible(page)
 

@@ -94,6 +94,19 @@ def test_declining_needs_a_reason_seals_it_and_frees_the_plan(run, reviewer, as_
         decline(actor=reviewer, submission=run.submission, reason="Again")
 
 
+def test_whoever_is_next_gets_an_email(
+    submission, officer, reviewer, second_reviewer, mailoutbox, django_capture_on_commit_callbacks
+):
+    run = queue_run(actor=officer, submission=submission)
+    with django_capture_on_commit_callbacks(execute=True):
+        runner.run(run.job.pk)
+        decline(actor=reviewer, submission=submission, reason="Pay is lost")
+    assert [mail.to[0] for mail in mailoutbox] == [
+        person.email for person in (reviewer, second_reviewer, officer)
+    ]
+    assert "Pay" not in mailoutbox[-1].body
+
+
 def test_without_its_extract_a_run_keeps_its_public_fit_only(run, officer, as_user, url):
     delete_extract(actor=officer, extract=run.submission.extract)
     client = as_user(officer)

@@ -156,6 +156,12 @@ def test_filled_values_cover_their_band_and_stay_inside_it(records):
     }
 
 
+def test_a_top_coded_count_keeps_its_own_values():
+    intervals = (None, None, Interval(low=3))
+    records = cycling(Variable(name="x", levels=("1", "2", "3 or more"), intervals=intervals))
+    assert pd.read_csv(written(writer.write_columns, records, 1)).x_value.tolist() == [1, 2, 3]
+
+
 def test_filled_values_agree_in_every_format():
     intervals = (Interval(high=0.3), Interval(low=0.3, high=5e6))
     variable = Variable(name="x", levels=("low", "high"), intervals=intervals, decimals=2)

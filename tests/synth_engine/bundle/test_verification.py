@@ -1,11 +1,14 @@
 import hashlib
 import io
 import json
+from contextlib import suppress
 from zipfile import ZipFile
 
 import numpy as np
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from hypothesis import given
+from hypothesis import strategies as st
 
 from synth_engine.bundle.provenance import current_environment
 from synth_engine.bundle.signing import dump_public_key, dump_sums
@@ -98,6 +101,20 @@ def test_a_damaged_download_fails_and_other_input_is_refused(release):
         statuses(release[:-100])
     with pytest.raises(InputError, match="not an Ed25519 public key"):
         statuses(release, b"not a key")
+
+
+@given(st.data())
+def test_a_changed_byte_is_caught_or_leaves_every_file_as_it_was(release, data):
+    # The zip's own directory is at the end, and is where a reader is most easily confused.
+    at = data.draw(
+        st.integers(0, len(release) - 1) | st.integers(len(release) - 700, len(release) - 1)
+    )
+    changed = bytearray(release)
+    changed[at] ^= data.draw(st.integers(1, 255))
+    with suppress(InputError):
+        if verify_release(io.BytesIO(changed)).passed:
+            before, after = (ZipFile(io.BytesIO(content)) for content in (release, changed))
+            assert all(after.read(name) == before.read(name) for name in before.namelist())
 
 
 def test_a_release_signed_by_someone_else_fails_against_the_agencys_key(files, key):

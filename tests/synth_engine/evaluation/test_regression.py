@@ -1,7 +1,11 @@
 from math import log
 
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from statsmodels.discrete.discrete_model import Logit
 
 from benchmarks.cases import coded
 from synth_engine.errors import InputError
@@ -46,6 +50,21 @@ def test_fits_and_overlap_match_synthpop(synthpop):
     assert [term.true.error for term in terms] == pytest.approx(expected["original_se"], rel=1e-3)
     assert [term.overlap for term in terms] == pytest.approx(expected["ci_overlap"], abs=1e-3)
     assert result.mean_overlap == pytest.approx(expected["mean_ci_overlap"], abs=1e-4)
+
+
+@given(st.lists(st.tuples(st.integers(1, 40), st.integers(1, 40)), min_size=6, max_size=6))
+def test_the_fit_on_groups_equals_a_fit_on_every_row(counts):
+    file = dict(zip(["ap", "aq", "bp", "bq", "cp", "cq"], counts, strict=True))
+    rows = [
+        (int(person < yes), 1, x == "b", x == "c", z == "q")
+        for (x, z), (yes, no) in file.items()
+        for person in range(yes + no)
+    ]
+    rows = np.array(rows, dtype=float)
+    plain = Logit(rows[:, 0], rows[:, 1:]).fit(disp=False)
+    terms = check(file, file, ["x", "z"])[0].terms
+    assert [term.true.coefficient for term in terms] == pytest.approx(plain.params, abs=1e-6)
+    assert [term.true.error for term in terms] == pytest.approx(plain.bse, abs=1e-6)
 
 
 def test_separation_and_empty_levels_are_explained_and_left_out_of_the_mean():
