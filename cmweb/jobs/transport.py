@@ -17,16 +17,16 @@ class Channel(filesystem.Channel):
     supports_fanout = False
     get_table = virtual.Channel.get_table
 
-    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
         path = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4()}.{queue}.msg")
         partial = path.with_suffix(".partial")
         try:
-            partial.write_text(dumps(payload))
+            partial.write_text(dumps(message))
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         for path in sorted(Path(self.data_folder_in).glob(f"*.{queue}.msg")):
             # Whoever removes the file has the message. The sweep replaces an unreadable one.
             with suppress(FileNotFoundError, ValueError):

@@ -240,7 +240,7 @@ def test_no_planted_value_is_anywhere_in_the_clear(site, officer):
     rows = [f"{row},{at}-x" for at, row in enumerate([*rows, f"7,F,{number},East,{label}"])]
     good = "\n".join([f"{header},{column}", *rows, ""]).encode()
     # The short line is past the preview, so that a job finds it.
-    bad = good + ("\n".join(rows * 100) + f"\n{label},{number}\n").encode()
+    bad = good + ("\n".join(rows * 400) + f"\n{label},{number}\n").encode()
     ends = []
     for content in (bad, good):
         extract, links = begin_upload(site, officer, content, f"{name}.csv")
