@@ -22,6 +22,8 @@ from typing import Any
 import psutil
 import requests
 
+from cmweb.home import make_home
+
 MEGABYTE = 1 << 20
 TARGET_MS = 100
 
@@ -81,7 +83,7 @@ def server() -> Iterator[tuple[str, psutil.Process]]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "cmweb", "serve", "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
         try:
             watched = psutil.Process(process.pid)
             while not any(link.status == "LISTEN" for link in watched.net_connections()):
@@ -103,14 +105,17 @@ def count_queries(client: Any, path: str) -> int:
     return len(made)
 
 
-def milliseconds(session: requests.Session, url: str) -> list[float]:
-    """Twenty timings in order, after one that loads the page's code."""
-    times = []
-    for _ in range(21):
+def milliseconds(
+    session: requests.Session, url: str, process: psutil.Process
+) -> tuple[list[float], float]:
+    """Twenty timings in order, and the server's mean CPU time, which a busy machine spares."""
+    session.get(url)
+    times, before = [], sum(process.cpu_times()[:2])
+    for _ in range(20):
         start = time.perf_counter()
         assert session.get(url, allow_redirects=False).status_code == 200
         times.append(1000 * (time.perf_counter() - start))
-    return sorted(times[1:])
+    return sorted(times), 1000 * (sum(process.cpu_times()[:2]) - before) / len(times)
 
 
 def enlarge(package: Any, megabytes: int) -> None:
@@ -165,10 +170,10 @@ def measure(data: Path) -> None:
     with server() as (site, process):
         count = session.get(f"{site}/api/releases").json()["count"]
         print(f"{count:,} releases. Target: under {TARGET_MS} ms, on queries that do not grow.")
-        print(f"{'Page':<24}{'median ms':>10}{'95% ms':>8}{'queries with 1':>16}{'with all':>10}")
+        print(f"{'Page':<24}median ms  95% ms  CPU ms  queries with 1  with all")
         for name, path in pages.items():
-            times = milliseconds(session, site + path)
-            timing = f"{statistics.median(times):>10.0f}{times[-2]:>8.0f}"
+            times, cpu = milliseconds(session, site + path, process)
+            timing = f"{statistics.median(times):>9.0f}{times[-2]:>8.0f}{cpu:>8.0f}"
             print(f"{name:<24}{timing}{with_one[name]:>16}{count_queries(client, path):>10}")
         print("Target: memory does not grow with the size of a download.")
         for megabytes in (64, 1024):
@@ -188,10 +193,10 @@ def main() -> None:
             del os.environ[name]
         os.environ.update(
             CMWEB_HOME=home,
-            CMWEB_SECRET_KEY=os.urandom(32).hex(),
             CMWEB_LOG_LEVEL="WARNING",
             DJANGO_SETTINGS_MODULE="cmweb.settings",
         )
+        make_home()
         django.setup()
         measure(data)
 

@@ -77,7 +77,8 @@ def extend_chain() -> None:
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(%s)", [ADVISORY_LOCK])
-        head = Checkpoint(*chained().values_list("number", "hash").last() or START)
+        last = chained().last()
+        head = Checkpoint(last.number, last.hash) if last and last.number else START
         for pk, *row in waiting.values_list("pk", *HASHED[1:]):
             head = head.followed_by([head.number + 1, *row])
             Entry.objects.filter(pk=pk).update(number=head.number, hash=head.hash)

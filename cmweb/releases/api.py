@@ -1,7 +1,7 @@
 """The read-only API."""
 
 from datetime import date
-from typing import Any
+from typing import Any, cast
 
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import PermissionDenied
@@ -41,12 +41,6 @@ api = NinjaAPI(
     urls_namespace="releases:api",
     docs_url=None,
 )
-
-
-class Paged(LimitOffsetPagination):
-    class Input(Schema):
-        limit: int = Field(100, ge=1, le=500, description="How many items to return")
-        offset: int = Field(0, ge=0, le=10**9, description="How many items to skip")
 
 
 class Filters(Schema):
@@ -101,9 +95,13 @@ class Cells(TableHeading):
     synthetic: list[int]
 
 
-class ReleasePages(Paged):
-    def paginate_queryset(self, *args: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        page = super().paginate_queryset(*args, request=request, **kwargs)
+class ReleasePages(LimitOffsetPagination):
+    class Input(Schema):
+        limit: int = Field(100, ge=1, le=500, description="How many items to return")
+        offset: int = Field(0, ge=0, le=10**9, description="How many items to skip")
+
+    def paginate_queryset(self, queryset: Any, pagination: Any, request: Any, **more: Any) -> Any:
+        page = super().paginate_queryset(queryset, pagination, request, **more)
         return page | {"items": [_listed(request, release) for release in page["items"]]}
 
 
@@ -193,7 +191,7 @@ def urls() -> Any:
     """The API does its own signing in, so the site's demand for it is lifted."""
     patterns, *names = api.urls
     for pattern in patterns:
-        login_not_required(pattern.callback)
+        login_not_required(cast(Any, pattern).callback)
     return (patterns, *names)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
-from typing import IO
+from typing import IO, BinaryIO, cast
 from zipfile import ZipFile
 
 import numpy as np
@@ -41,7 +41,7 @@ def build(work: Work) -> None:
     output, copies = output_of(submission.run), copies_of(submission.run)
     with storage.writing(package.stored_as) as new:
         written = write_release(
-            new.file,
+            cast(BinaryIO, new.file),
             signed,
             copies,
             output.report,
@@ -104,7 +104,7 @@ def _tables(package: Package, margins: Margins, records: Records) -> Iterator[Pu
             title=title_of(margins.variables, table.axes),
             axes=table.axes,
             cells=counts.size,
-            cells_outside=np.count_nonzero(gaps(table, counts, scale)),
+            cells_outside=int(np.count_nonzero(gaps(table, counts, scale))),
             numbers=pack(table, counts),
         )
 

@@ -66,7 +66,7 @@ def prepare(request: HttpRequest, submission_id: int) -> HttpResponse:
 
 
 # README.html carries its own styles. The sandbox keeps it apart from the site.
-@csp_replace({"sandbox": True, "script-src": ["'none'"], "style-src": ["'unsafe-inline'"]})
+@csp_replace({"sandbox": True, "script-src": ["'none'"], "style-src": ["'unsafe-inline'"]})  # type: ignore[arg-type]
 def member(request: HttpRequest, submission_id: int, position: int) -> StreamingHttpResponse:
     submission = submission_for(cast(User, request.user), submission_id)
     states.require_allowed(submission, "release")
