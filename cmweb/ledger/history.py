@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from synth_engine.control.band_differencing import resembles
-from synth_engine.control.earlier import Earlier, raw_values
-from synth_engine.control.sketch import Sketch, overlaps, sketch
 
 from cmweb.extracts.loading import load_extract
 from cmweb.extracts.models import Extract, Series
@@ -16,6 +13,9 @@ from cmweb.extracts.store.vault import Vault
 from cmweb.ledger import entries, holds
 from cmweb.ledger.models import Entry
 from cmweb.plans.loading import Prepared, prepared
+from synth_engine.control.band_differencing import resembles
+from synth_engine.control.earlier import Earlier, raw_values
+from synth_engine.control.sketch import Sketch, overlaps, sketch
 from synth_engine.margins.document import load_margins
 from synth_engine.margins.records import Records
 from synth_engine.progress import Progress, portion

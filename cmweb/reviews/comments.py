@@ -5,14 +5,15 @@ from enum import StrEnum
 from typing import Literal
 
 from django.db import transaction
+from django.db.models import Q
 
 from cmweb.accounts.models import User
 from cmweb.activity.log import record
 from cmweb.extracts.permissions import require_member
 from cmweb.extracts.store.vault import Vault
 from cmweb.reviews import states
+from cmweb.reviews.blind import unseen
 from cmweb.reviews.models import Comment, Submission
-from cmweb.reviews.permissions import unseen_officers
 from synth_engine.errors import InputError
 from synth_engine.margins.variables import Frozen
 
@@ -77,7 +78,7 @@ def visible_to(user: User, submission: Submission) -> list[Said]:
         Comment.objects.filter(
             submission__plan=submission.plan_id, submission__round__lte=submission.round
         )
-        .exclude(submission=submission, author__in=unseen_officers(user, submission))
+        .exclude(Q(submission=submission) & unseen(user, submission, "author"))
         .select_related("author", "submission")
     )
     vault = Vault(submission.extract)

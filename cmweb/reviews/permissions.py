@@ -8,7 +8,7 @@ from cmweb.accounts.models import User
 from cmweb.accounts.permissions import require_role
 from cmweb.extracts.permissions import require_member
 from cmweb.plans.models import Plan
-from cmweb.reviews.models import State, Submission
+from cmweb.reviews.models import Submission
 
 
 def submissions() -> QuerySet[Submission]:
@@ -34,20 +34,6 @@ def is_independent(user: User, submission: Submission) -> bool:
 
 def independent_officers(plan: Plan) -> QuerySet[User]:
     return plan.series.active_officers.exclude(pk__in=authors(plan))
-
-
-def unseen_officers(user: User, submission: Submission) -> set[int]:
-    """Blind review: whose verdicts, comments and activity this person may not see yet.
-
-    Authors wait too, so that they cannot carry one reviewer's view to another.
-    """
-    if submission.state != State.IN_REVIEW or submission.signatures_needed < 2:
-        return set()
-    signers = set(submission.signatures.values_list("signer", flat=True))
-    if user.pk in signers:
-        return set()
-    commenters = submission.comments.values_list("author", flat=True)
-    return {*signers, *commenters} - authors(submission.plan) - {user.pk}
 
 
 def require_independent(user: User, submission: Submission) -> None:

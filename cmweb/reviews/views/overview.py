@@ -11,11 +11,12 @@ from django.views.decorators.http import require_POST
 
 from cmweb.accounts.models import User
 from cmweb.reviews import judging, states
+from cmweb.reviews.blind import is_blind_to, unseen
 from cmweb.reviews.comments import About, Said, Topic
 from cmweb.reviews.dossier import Dossier
 from cmweb.reviews.heat import small_cells_map
 from cmweb.reviews.models import Submission
-from cmweb.reviews.permissions import independent_officers, is_independent, unseen_officers
+from cmweb.reviews.permissions import independent_officers, is_independent
 from cmweb.reviews.rounds import Difference, public_totals, since_last_round
 from cmweb.reviews.views.common import Thread, item_at, officer_and_submission
 from cmweb.reviews.worksheets import Marks, marks_of
@@ -106,14 +107,15 @@ def labels(request: HttpRequest, submission_id: int) -> HttpResponse:
 
 
 def _standing(officer: User, submission: Submission) -> dict[str, Any]:
-    unseen = unseen_officers(officer, submission)
+    signatures = submission.signatures.exclude(unseen(officer, submission, "signer"))
     return {
         "judging": judging.is_judging(officer, submission),
         "independent": is_independent(officer, submission),
         "in_review": states.allows(submission, "sign"),
         "recallable": states.allows(submission, "recall"),
         "standing": states.standing(submission),
-        "signatures": submission.signatures.exclude(signer__in=unseen).select_related("signer"),
+        "signatures": signatures.select_related("signer"),
+        "blind": is_blind_to(officer, submission),
         "too_few": independent_officers(submission.plan).count() < submission.signatures_needed,
         "rounds": submission.plan.submissions.order_by("round"),
     }

@@ -9,14 +9,10 @@ from django.shortcuts import get_object_or_404, render
 from cmweb.accounts.permissions import require_role
 from cmweb.reviews import comments, states
 from cmweb.reviews.binding import is_intact
+from cmweb.reviews.blind import is_blind_to, unseen
 from cmweb.reviews.dossier import Dossier
 from cmweb.reviews.models import Signature, State, Submission
-from cmweb.reviews.permissions import (
-    is_independent,
-    submission_for,
-    submissions,
-    unseen_officers,
-)
+from cmweb.reviews.permissions import is_independent, submission_for, submissions
 from cmweb.reviews.signed import Account, signed_margins
 from cmweb.reviews.worksheets import marks_of
 from synth_engine.control.report import Summary
@@ -56,8 +52,7 @@ def record(request: HttpRequest, submission_id: int) -> HttpResponse:
     member = submission.series.active_officers.filter(pk=user.pk).exists()
     confidential = member and not submission.extract.deleted_at
     summary = Dossier(submission.audit).summary if confidential else None
-    unseen = unseen_officers(user, submission) if member else set()
-    signatures = submission.signatures.exclude(signer__in=unseen).select_related("signer")
+    signatures = submission.signatures.exclude(unseen(user, submission, "signer"))
     titles = _titles(submission, summary)
     context = {
         "submission": submission,
@@ -67,7 +62,7 @@ def record(request: HttpRequest, submission_id: int) -> HttpResponse:
         "repeat": submission.audit.repeated.filter(passed=True).last(),
         "steps": submission.steps.select_related("actor"),
         "testimonies": [_testimony(submission, each, titles, summary) for each in signatures],
-        "blind": member and submission.signatures_needed > 1 and states.allows(submission, "sign"),
+        "blind": is_blind_to(user, submission),
         "may_recall": member
         and states.allows(submission, "recall")
         and not is_independent(user, submission),

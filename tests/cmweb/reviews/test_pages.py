@@ -109,6 +109,20 @@ def test_blind_review(needing_two, officer, reviewer, second_reviewer, as_user):
     assert all("I have doubts" in page for page in seen_by(second_reviewer))
 
 
+def test_the_log_is_blind_too(needing_two, reviewer, second_reviewer, auditor, as_user):
+    second_reviewer.is_auditor = True
+    second_reviewer.save()
+    reviews.signed(needing_two, reviewer)
+
+    def sees_it(user):
+        return "signature given" in words(as_user(user).get(reverse("activity:log"))).lower()
+
+    assert sees_it(auditor)
+    assert not sees_it(second_reviewer)
+    reviews.signed(needing_two, second_reviewer)
+    assert sees_it(second_reviewer)
+
+
 def test_the_record_is_truthful_and_outlives_the_extract(
     submission, officer, reviewer, auditor, as_user
 ):

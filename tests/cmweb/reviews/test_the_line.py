@@ -116,6 +116,8 @@ def test_planted_values_stay_with_the_series_officers(
             for user in (None, outsider, researcher, auditor, administrator)
         },
     }
+    assert reverse("reviews:record", args=[first.pk]) in outside[str(auditor)]
+    assert reverse("releases:codebook", args=[series.slug, 1]) in outside[str(researcher)]
     for place, held in outside.items():
         assert held, place
         assert not PLANTED.findall(str(held)), place
