@@ -23,6 +23,8 @@ from synth_engine.extract.options import ReadOptions
 
 BLOCK_BYTES = 4 << 20
 HEAD_BYTES = 1 << 20
+# Enough that the preview of an ordinary survey counts its rows and finds any bad line.
+PREVIEW_BYTES = 16 << 20
 SEPARATORS = ",;\t|"
 NOT_A_TABLE = (
     "The file is binary, damaged, or text in an encoding that must be named. "
@@ -63,7 +65,7 @@ class TextTable:
                     parts.append(waiting.popleft().result())
                     rows += len(parts[-1][0][1])
                     check_shape(rows, len(names))
-                if head_only and self.size >= HEAD_BYTES + BLOCK_BYTES:
+                if head_only and self.size >= PREVIEW_BYTES:
                     self.whole = False
                     break
             parts += [future.result() for future in waiting]

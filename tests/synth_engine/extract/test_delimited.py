@@ -92,6 +92,7 @@ def test_blocks_of_any_size_give_the_records_that_were_written(rows, size):
 def small_blocks(monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 700)
     monkeypatch.setattr(delimited, "HEAD_BYTES", 700)
+    monkeypatch.setattr(delimited, "PREVIEW_BYTES", 1400)
 
 
 @pytest.mark.parametrize(
