@@ -46,8 +46,10 @@ def fit_logistic(design: Floats, events: Counts, people: Counts) -> Fit:
         outcomes = np.column_stack([events, people - events])[rows]
         with warnings.catch_warnings(action="ignore"):
             model = GLM(outcomes, design[:, columns], Binomial(), hasconst=True)
-            # Newton's method on the same model is far quicker than repeated least squares.
-            result = model.fit(method="newton", max_start_irls=2, maxiter=40, disp=False)
+            # Newton's method is far quicker than least squares, but overflows under separation.
+            result = model.fit(method="newton", max_start_irls=2, maxiter=12, disp=False)
+            if not (result.mle_retvals["converged"] and np.isfinite(result.bse).all()):
+                result = model.fit()
             coefficients[columns], errors[columns] = result.params, result.bse
         unknown = _confounded(design) | ~(errors < RUNAWAY_ERROR)
         coefficients[unknown] = errors[unknown] = np.nan

@@ -2,6 +2,7 @@ import hashlib
 import io
 import json
 from contextlib import suppress
+from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
@@ -69,6 +70,11 @@ def test_a_model_that_admits_to_missing_the_bands_passes_and_the_miss_is_reporte
     fit = verify_release(io.BytesIO(release)).checks[-1]
     assert fit.status == "passed"
     assert "far more than chance" in fit.text
+
+
+def test_a_release_made_by_version_1_0_still_passes(key):
+    content = Path(__file__).with_name("release-1.0.zip").read_bytes()
+    assert statuses(content, pem(key)) == ["passed"] * 4
 
 
 def test_without_a_key_the_signer_is_said_to_be_unknown(release):

@@ -1,3 +1,4 @@
+from itertools import product
 from math import log
 
 import numpy as np
@@ -5,11 +6,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import linprog
 from statsmodels.discrete.discrete_model import Logit
 
 from benchmarks.cases import coded
 from synth_engine.errors import InputError
 from synth_engine.evaluation import regression
+from synth_engine.evaluation.logistic import fit_logistic
 from synth_engine.evaluation.regression import Regression, compare_regression
 from synth_engine.margins.records import Records
 
@@ -91,6 +94,19 @@ def test_separation_by_a_combination_is_explained():
     assert "combination of predictors" in terms["x: b"].problem
     assert terms["z: q"].true is None
     assert terms["Intercept"].true.coefficient == pytest.approx(0, abs=1e-6)
+
+
+@given(st.lists(st.tuples(*[st.sampled_from([0, 0, 1, 50_000])] * 2), min_size=8, max_size=8))
+def test_a_coefficient_is_estimated_exactly_when_linear_programming_finds_it_bounded(counts):
+    design = np.array([(1, *levels) for levels in product([0.0, 1.0], repeat=3)])
+    yes, no = np.array(counts).T
+    # Moving the coefficients in a direction that meets these limits never worsens the fit.
+    limits = np.vstack([-design[yes > 0], design[no > 0], np.zeros(4)])
+    unbounded = [
+        any(linprog(sign * along, limits, np.zeros(len(limits)), bounds=(-1, 1)).fun < -1e-7 for sign in (1, -1))
+        for along in np.eye(4)
+    ]
+    assert np.isnan(fit_logistic(design, yes, yes + no).errors).tolist() == unbounded
 
 
 def test_a_predictor_that_repeats_another_is_dropped_from_both_fits():
