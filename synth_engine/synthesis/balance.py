@@ -1,7 +1,8 @@
 """Gibbs sweeps that bring the records' counts to the targets while they follow the model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from math import ceil
 
 import numpy as np
@@ -99,10 +100,14 @@ class Balancer:
         sweeps: Iterable[Sweep],
         rng: np.random.Generator,
         tick: Tick,
+        windows: Sequence[range] = (),
     ) -> Vector:
-        """Changes these rows in place. Gives the log-weights that it learnt."""
+        """Changes these rows in place. Gives the log-weights that it learnt.
+
+        With `windows`, each sweep redraws only the next of these parts of the rows.
+        """
         counts = self.count(codes, rows, tick)
-        for sweep in sweeps:
+        for sweep, window in zip(sweeps, cycle(windows or [rows]), strict=False):
             if sweep.rake:
                 block = codes[:, rows.start : rows.stop]
                 change = rake(
@@ -121,7 +126,7 @@ class Balancer:
             wall = aim.wall(counts) if sweep.walls else 0
             for axis in self._free:
                 view = self._view(axis)
-                for part in _parts(rows, view.work):
+                for part in _parts(window, view.work):
                     cells = _cells(view.cells, aim, counts, log_weights, slopes, wall)
                     uniforms = rng.random(len(part), dtype=np.float32)
                     size = self._layout.sizes[axis]

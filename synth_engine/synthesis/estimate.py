@@ -79,7 +79,7 @@ def estimate(
     sweeps = min(most_sweeps(work, exact), USUAL_SWEEPS)
     fitting = START_SECONDS + 4e-4 * len(tables) + per_cell * cells + 8e-9 * work * sweeps
     setting_up = 4e-8 * scores + 1e-4 * len(sizes) + 1e-5 * len(tables)
-    sampling = rows * _row_seconds(sizes, tables, schedule) + setting_up * parts * len(schedule)
+    sampling = _drawing_seconds(sizes, tables, rows, schedule) + setting_up * parts * len(schedule)
     thread_bytes = 25 * MEGABYTE + 150 * cells + (0 if exact else 80 * rows // parts)
     thread_bytes += 10 * rows if schedule.resampled else 0
     codes = rows * len(sizes) * (1 if max(sizes) <= 256 else 2)
@@ -127,12 +127,11 @@ def rows_for(margins: Margins, settings: RunSettings) -> int:
     return rows
 
 
-def _row_seconds(sizes: Sizes, tables: Sequence[Axes], schedule: Schedule) -> float:
-    """To draw one record and take it through every sweep."""
+def _drawing_seconds(sizes: Sizes, tables: Sequence[Axes], rows: int, schedule: Schedule) -> float:
     lookups = sum(1.3 + 0.6 * ceil(sizes[axis] / 8) for axes in tables for axis in axes)
     sweep = 25 * len(sizes) + 3 * sum(sizes) + lookups
     raking = 600 * sum(sweep.rake for sweep in schedule.apart)
-    return 1e-9 * (40 * len(sizes) + sweep * len(schedule) + raking)
+    return 1e-9 * (rows * (40 * len(sizes) + raking) + sweep * schedule.visits(rows))
 
 
 def _too_large(need: str) -> InputError:

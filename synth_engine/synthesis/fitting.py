@@ -51,7 +51,7 @@ def fit_margins(
     rules.example()
     layout = Layout(margins.sizes, margins.by_axes, portion(progress, 0, 0.03))
     bands = bands_of(margins, layout, rules, portion(progress, 0.03, 0.05))
-    targets = targets_for(kind, margins.rule, layout, bands, portion(progress, 0.05, 0.4))
+    targets = targets_for(kind, margins, layout, bands, portion(progress, 0.05, 0.4))
     strengths = _strengths(layout, targets, rules, cell_budget, portion(progress, 0.4, 0.4))
     structure = choose_structure(layout.sizes, strengths, cell_budget, portion(progress, 0.4, 0.45))
     wanted = {*layout.tables, *rules.scopes}

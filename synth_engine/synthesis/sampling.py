@@ -10,7 +10,7 @@ from synth_engine.progress import Progress
 from synth_engine.synthesis.balance import CLOSED, Aim, Balancer
 from synth_engine.synthesis.fitting import Fitted
 from synth_engine.synthesis.layout import Vector
-from synth_engine.synthesis.schedule import Schedule, blocks_of
+from synth_engine.synthesis.schedule import Schedule, blocks_of, windows_of
 from synth_engine.synthesis.workers import Tick, Workers
 
 DRAWING = "Drawing the records"
@@ -30,7 +30,9 @@ class Sampler:
         self, rows: int, seeds: tuple[int, ...], threads: int
     ) -> tuple[tuple[Records, ...], Vector]:
         """The copies, and the mean of the counts that balancing reached in them."""
-        workers = Workers(threads, rows * len(seeds) * (1 + len(self._schedule)), self._progress)
+        workers = Workers(
+            threads, len(seeds) * (rows + self._schedule.visits(rows)), self._progress
+        )
         blocks, shape = blocks_of(rows), (len(self._variables), rows)
         copies = [np.zeros(shape, dtype=code_type(self._variables)) for _ in seeds]
         streams = [np.random.default_rng(seed) for seed in seeds]
@@ -70,7 +72,7 @@ class Sampler:
     ) -> Vector:
         rows = range(codes.shape[1])
         balance = partial(self._balancer.balance, codes, rows, rng=rng, tick=tick)
-        balance(self._aim, _mean(learnt), self._schedule.together)
+        balance(self._aim, _mean(learnt), self._schedule.together, windows=windows_of(len(rows)))
         reached = self._balancer.count(codes, rows, tick)
         if self._schedule.resampled:
             picks = rng.integers(len(rows), size=len(rows))

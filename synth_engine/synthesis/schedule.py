@@ -9,6 +9,8 @@ from synth_engine.margins.run_settings import Sampling
 FIT_WORK = 300_000_000
 BLOCK_ROWS = 100_000
 MOST_BLOCKS = 16
+WINDOW_ROWS = 400_000
+MOST_WINDOWS = 8
 
 
 def most_sweeps(sweep_work: int, exact: bool) -> int:
@@ -37,13 +39,17 @@ class Sweep:
 class Schedule:
     # Blocks of rows take these sweeps apart from each other, and so on any number of cores.
     apart: tuple[Sweep, ...] = ()
-    # All the rows of a copy then take these together, which settles the small cells.
+    # These settle the counts of a whole copy, so they run on one core. Each takes one window.
     together: tuple[Sweep, ...] = ()
     # After the records are drawn again with replacement, these part the duplicates.
     resampled: tuple[Sweep, ...] = ()
 
     def __len__(self) -> int:
         return len(self.apart) + len(self.together) + len(self.resampled)
+
+    def visits(self, rows: int) -> float:
+        """How many times, in all, a record is taken through a sweep."""
+        return rows * (len(self) - len(self.together) * (1 - 1 / len(windows_of(rows))))
 
 
 def schedule_for(sampling: Sampling, exact: bool) -> Schedule:
@@ -58,7 +64,15 @@ def schedule_for(sampling: Sampling, exact: bool) -> Schedule:
 
 def blocks_of(rows: int) -> list[range]:
     """A power of two of them, which shares out evenly over the usual numbers of cores."""
-    count = min(1 << max(rows // BLOCK_ROWS, 1).bit_length() - 1, MOST_BLOCKS)
+    return _cut(rows, min(1 << max(rows // BLOCK_ROWS, 1).bit_length() - 1, MOST_BLOCKS))
+
+
+def windows_of(rows: int) -> list[range]:
+    """What the blocks leave is so little that a part of a large copy can take it up."""
+    return _cut(rows, min(max(rows // WINDOW_ROWS, 1), MOST_WINDOWS))
+
+
+def _cut(rows: int, count: int) -> list[range]:
     return [range(*ends) for ends in pairwise(rows * part // count for part in range(count + 1))]
 
 

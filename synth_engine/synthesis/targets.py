@@ -39,22 +39,25 @@ def bands_of(margins: Margins, layout: Layout, rules: Rules, progress: Progress 
 
 
 def targets_for(
-    kind: Targets, rule: Rule, layout: Layout, bands: Bands, progress: Progress = silent
+    kind: Targets, margins: Margins, layout: Layout, bands: Bands, progress: Progress = silent
 ) -> Vector:
     """A count for every cell of the layout. Every table adds up to the first, the total."""
     narrow = _narrowed(layout, bands, progress)
     if kind == Targets.RECONCILED:
         targets = reconcile(layout, narrow.lower, narrow.upper, np.isinf(bands.upper), progress)
-        total = targets[0]
-    else:
-        targets = (bands.lower + bands.upper) / 2
-        total = targets[0] if np.isfinite(targets[0]) else (narrow.lower[0] + narrow.upper[0]) / 2
-        if kind == Targets.COARSENED:
-            targets = bands.upper + ((bands.lower < bands.upper) & (rule == Rule.BANDS))
-        targets = np.where(layout.marks(layout.outermost), targets, 0)
-    sums = layout.per_table(targets)
-    scaled = targets * layout.per_cell(total / np.maximum(sums, TINY))
-    return scaled if kind == Targets.RECONCILED else layout.from_outermost(scaled)
+        return _scaled(layout, targets, targets[0])
+    # The paper takes each band as it stands. It has no bands wider than the limit.
+    usual = bands.upper - bands.lower < margins.limit
+    lower = np.where(usual, bands.lower, narrow.lower)
+    upper = np.where(usual, bands.upper, narrow.upper)
+    middle = (lower + upper) / 2
+    closing = upper + ((lower < upper) & (margins.rule == Rule.BANDS))
+    targets = closing if kind == Targets.COARSENED else middle
+    return layout.from_outermost(_scaled(layout, targets, middle[0]))
+
+
+def _scaled(layout: Layout, targets: Vector, total: float) -> Vector:
+    return targets / layout.per_cell(np.maximum(layout.per_table(targets), TINY)) * total
 
 
 def _narrowed(layout: Layout, bands: Bands, progress: Progress) -> Bands:

@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+
+from benchmarks.ipf_dense import dense_sweep, true_pairs
+from synth_engine.margins.run_settings import RunSettings, Sampling
+from synth_engine.margins.selection import all_ways
+from synth_engine.synthesis import schedule
+from synth_engine.synthesis.balance import Aim, Balancer
+from synth_engine.synthesis.layout import Layout
+from synth_engine.synthesis.pipeline import synthesise
+from synth_engine.synthesis.rules import Rules
+from synth_engine.synthesis.schedule import Sweep
+from tests.synth_engine.synthesis.problems import (
+    ban,
+    banded,
+    chi_square,
+    counted,
+    records_of,
+    related,
+)
+
+WHOLE, TREE_ONLY = 10**6, 1
+
+
+def pair_misfit(truth, copy):
+    pairs = all_ways(len(truth.variables), 2)
+    return [chi_square(counted(copy, *axes), counted(truth, *axes)) for axes in pairs]
+
+
+def test_without_a_pull_the_kernel_samples_the_model_within_its_rules():
+    sizes, rows, rng = (3, 11, 2), 60_000, np.random.default_rng(0)
+    layout = Layout(sizes, [(0, 1), (1, 2), (0, 1, 2)])
+    log_weights = rng.normal(0, 0.5, layout.size) * layout.marks([(0, 1), (1, 2), (0, 1, 2)])
+    joint = np.exp(
+        layout.view(log_weights, (0, 1))[..., None]
+        + layout.view(log_weights, (1, 2))
+        + layout.view(log_weights, (0, 1, 2))
+    )
+    joint[1, :, 1] = 0
+    records = records_of(sizes, np.zeros((3, rows)))
+    balancer = Balancer(layout, Rules(records.variables, [ban(a=[1], c=[1])]))
+    aim, sweeps = Aim.at(np.ones(layout.size)), [Sweep(0)] * 20
+    balancer.balance(records.codes, range(rows), aim, log_weights, sweeps, rng, lambda _: None)
+    counts = counted(records, 0, 1, 2)
+    assert not counts[1, :, 1].any()
+    assert chi_square(counts, joint * rows / joint.sum()) < 1.4
+
+
+def test_the_pull_leaves_the_record_itself_out():
+    """Six records in two cells: the chance of each split is known exactly."""
+    layout, rng, stiffness = Layout([2], [(0,)]), np.random.default_rng(0), 2.0
+    records = records_of([2], np.zeros((1, 6)))
+    balancer = Balancer(layout, Rules(records.variables, ()))
+    aim, seen = Aim.at(np.array([6.0, 1.5, 4.5])), np.zeros(7)
+    for _ in range(2500):
+        arguments = range(6), aim, np.zeros(3), [Sweep(stiffness)], rng, lambda _: None
+        balancer.balance(records.codes, *arguments)
+        seen[6 - records.codes.sum()] += 1
+    slope = stiffness / 3.5 + stiffness / 6.5
+    chances = np.array([1, 6, 15, 20, 15, 6, 1]) * np.exp(-slope / 2 * (np.arange(7) - 1.5) ** 2)
+    assert seen / seen.sum() == pytest.approx(chances / chances.sum(), abs=0.03)
+
+
+@pytest.mark.parametrize("cell_budget", [WHOLE, TREE_ONLY])
+@pytest.mark.parametrize("sampling", Sampling)
+def test_what_lies_outside_the_margins_agrees_with_the_exact_ipf_table(sampling, cell_budget):
+    truth = related([3, 4, 2, 3, 3], 20_000)
+    # An interaction of three variables, which no pair shows and no copy may have.
+    truth.codes[4, ::2] = (truth.codes[0, ::2] + truth.codes[3, ::2]) % 3
+    exact = np.ones([3, 4, 2, 3, 3])
+    for _ in range(100):
+        dense_sweep(exact, true_pairs(truth))
+    assert chi_square(counted(truth, *range(5)), exact) > 10
+    settings = RunSettings(sampling=sampling, copies=8)
+    made = synthesise(banded(truth, rule="small-counts"), settings, cell_budget=cell_budget)
+    assert all(table.exact for table in made.report.tables) == (cell_budget == WHOLE)
+    tables = [counted(copy, *range(5)) for copy in made.copies]
+    # Each copy scatters as a draw does, and their mean closes in on the table: there is no bias.
+    assert 0.6 < np.mean([chi_square(table, exact) for table in tables]) < 1.4
+    assert 8 * chi_square(np.mean(tables, axis=0), exact) < 1.4
+    noise = np.mean([pair_misfit(truth, copy) for copy in made.copies])
+    assert noise < 0.02 if sampling == Sampling.BALANCED else 0.6 < noise < 1.3
+
+
+def test_balanced_records_lie_in_their_bands():
+    margins = banded(related([4, 3, 5, 2, 6], 5004))
+    (copy,) = synthesise(margins).copies
+    for table in margins.tables:
+        counts = counted(copy, *table.axes)
+        assert ((table.lower <= counts) & (counts <= table.upper)).all()
+
+
+def test_groups_of_variables_that_lock_together_are_still_fitted():
+    # Three groups of five equal variables. A tree joins them in a line, and misses the third side.
+    rng, rows = np.random.default_rng(0), 6000
+    first = rng.integers(3, size=rows)
+    second, third = (
+        np.where(rng.random(rows) < 0.5, first, rng.integers(3, size=rows)) for _ in "ab"
+    )
+    third = np.where(rng.random(rows) < 0.3, (second + 1) % 3, third)
+    truth = records_of([3] * 15, [first] * 5 + [second] * 5 + [third] * 5)
+    (copy,) = synthesise(banded(truth), cell_budget=TREE_ONLY).copies
+    for axes in ((0, 5), (0, 10), (5, 10)):
+        assert chi_square(counted(copy, *axes), counted(truth, *axes)) < 0.3
+
+
+@pytest.mark.parametrize("cell_budget", [WHOLE, TREE_ONLY])
+def test_the_cores_change_no_byte_and_blocks_add_up(monkeypatch, cell_budget):
+    monkeypatch.setattr(schedule, "BLOCK_ROWS", 1000)
+    monkeypatch.setattr(schedule, "WINDOW_ROWS", 2000)
+    truth = related([4, 3, 5, 2, 6], 5000)
+    one, many = (
+        synthesise(banded(truth), RunSettings(copies=2), cores=cores, cell_budget=cell_budget)
+        for cores in (1, 3)
+    )
+    assert one.report == many.report
+    for first, second in zip(one.copies, many.copies, strict=True):
+        np.testing.assert_array_equal(first.codes, second.codes)
+    assert np.mean(pair_misfit(truth, one.copies[0])) < 0.15
+
+
+@pytest.mark.parametrize("rows", [1, 199_999, 200_000, 799_999, 10**7])
+def test_blocks_hold_every_row_once(rows):
+    blocks = schedule.blocks_of(rows)
+    assert [0, *(block.stop for block in blocks)] == [*(block.start for block in blocks), rows]
