@@ -1,16 +1,13 @@
 """How many decisions a signature takes, and how fast the review's pages answer on wide data."""
 
 import argparse
-import os
 import statistics
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-import django
-
 from benchmarks import cases
+from benchmarks.site import client_for, empty_site
 from synth_engine.margins.records import Records
 
 MOST_DECISIONS = 15
@@ -48,7 +45,6 @@ def count_decisions(submission: Any, reviewer: Any) -> None:
 
 def time_pages(first: Any, reviewer: Any) -> None:
     """In a second round, whose overview has the most to work out."""
-    from django.test import Client
     from django.urls import reverse
 
     from cmweb.reviews import actions
@@ -61,8 +57,7 @@ def time_pages(first: Any, reviewer: Any) -> None:
     summary = Dossier(submission.audit).summary
     largest = max(range(len(summary.tables)), key=lambda at: summary.tables[at].cells)
     widest = max(range(len(summary.findings)), key=lambda at: len(summary.findings[at].tables))
-    client = Client(headers={"host": "localhost"})
-    client.force_login(reviewer)
+    client = client_for(reviewer)
 
     def url(name: str, *more: int) -> str:
         return reverse(f"reviews:{name}", args=[submission.pk, *more])
@@ -92,21 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     data = parser.parse_args().data
-    with tempfile.TemporaryDirectory() as home:
-        for name in [name for name in os.environ if name.startswith(("CMWEB_", "REDIS_"))]:
-            del os.environ[name]
-        os.environ.update(
-            CMWEB_HOME=home, CMWEB_DEMO="true", DJANGO_SETTINGS_MODULE="cmweb.settings"
-        )
-        django.setup()
-        from cmweb.accounts.actions import create_user
-        from cmweb.operations.installing import install
-
-        install()
-        people = [
-            create_user(email=f"{name}@example.org", name=name, roles=["officer"])
-            for name in ("officer", "reviewer")
-        ]
+    with empty_site() as people:
         scotland = submit("Scotland 11", cases.scotland_11(data), people, sensitive=SENSITIVE)
         count_decisions(scotland, people[1])
         time_pages(submit("KDD wide", cases.kdd_wide(data), people), people[1])

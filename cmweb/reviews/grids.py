@@ -44,10 +44,10 @@ def lay_out(
         cells = np.moveaxis(cells, narrowest, -1) if wide else cells
         return cells.reshape(-1, len(columns))[first:last].tolist()
 
-    arrays = (table.lower, table.upper, table.least, table.most, table.verdicts, table.dominant)
-    truth = [part(table.counts)] if reveal else []
+    arrays: list[np.ndarray] = [table.lower, table.upper, table.least, table.most]
+    arrays += [table.verdicts, table.dominant, *([table.counts] if reveal else [])]
     rows = []
-    for row, values in enumerate(zip(*map(part, arrays), *truth, strict=True), first):
+    for row, values in enumerate(zip(*map(part, arrays), strict=True), first):
         levels = zip(down, np.unravel_index(row, shape) if down else (), strict=True)
         captions = [[variable.caption(int(level))] for variable, level in levels] or [["Total"]]
         headings = format_html_join("", '<th scope="row">{}</th>', captions)

@@ -42,7 +42,7 @@ def stop_for(plan: Plan, block: Block) -> Stop:
         return _difference(plan, block)
     name, link = PAGES.get(block.kind, RECIPE)
     url = reverse(name, args=[plan.pk])
-    if block.limit and block.limit % plan.revision.policy.rules.limit == 0:
+    if block.limit:
         effect = "It nests with every earlier limit. The tables are then checked again."
         return Stop(block, link, url, f"Use a limit of {block.limit:,}", effect)
     return Stop(block, link, url)

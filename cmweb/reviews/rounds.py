@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from cmweb.plans.draft import Draft
-from cmweb.reviews.dossier import Dossier
+from cmweb.reviews.dossier import Dossier, Outline
 from cmweb.reviews.models import Submission
 from synth_engine.control.report import Finding
 
@@ -33,7 +33,7 @@ def since_last_round(submission: Submission, now: Dossier) -> Difference | None:
     changes = [
         *_values(earlier.policy, submission.policy),
         *_values(earlier.run_settings, submission.run_settings),
-        *_named("Variables", _variables(before), _variables(now)),
+        *_variables(before.outline, now.outline),
         *_named("Tables", before.outline.tables, now.outline.tables),
         *_listed("Impossible combinations", before.outline.impossible, now.outline.impossible),
         *_drafts(earlier.revision.draft, submission.revision.draft),
@@ -44,8 +44,12 @@ def since_last_round(submission: Submission, now: Dossier) -> Difference | None:
     return Difference(earlier, changes, findings, gone)
 
 
-def _variables(dossier: Dossier) -> dict[str, object]:
-    return {variable.name: variable for variable in dossier.outline.variables}
+def _variables(before: Outline, now: Outline) -> Iterator[str]:
+    old, new = ({each.name: each for each in outline.variables} for outline in (before, now))
+    yield from _named("Variables", old, new)
+    changed = [name for name in new if name in old and old[name] != new[name]]
+    for name in changed[:NAMED]:
+        yield from _listed(f"Levels of {name}", old[name].captions, new[name].captions)
 
 
 def _values(before: Mapping[str, object], now: Mapping[str, object]) -> Iterator[str]:

@@ -4,6 +4,7 @@ SQLite drops a table's triggers when a migration rebuilds it: such a migration m
 """
 
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 FITS = """EXISTS (
     SELECT 1 FROM reviews_submission AS submission
@@ -42,7 +43,7 @@ STATEMENTS = {
 }
 
 
-def add_triggers(apps, editor):
+def add_triggers(apps: object, editor: BaseDatabaseSchemaEditor) -> None:
     for statement in STATEMENTS[editor.connection.vendor]:
         editor.execute(statement)
 

@@ -14,6 +14,7 @@ from cmweb.reviews.clearance import clearance
 from cmweb.reviews.waiting import waiting_for
 from cmweb.ui.refusals import Refused
 from tests.builders import plans, reviews, samples
+from tests.builders.jobs import run_jobs
 
 
 @pytest.fixture
@@ -35,6 +36,17 @@ def test_limits_must_nest_even_with_a_withdrawn_version(first, officer, administ
     assert "limit" in blocks(under(limit=7))
     assert "rule" in blocks(under(rule="bands-with-zeros"))
     assert blocks(under(limit=20)) == set()
+
+
+def test_one_click_takes_a_limit_that_nests(first, officer, administrator, as_user):
+    plan = plans.plan(officer, first.extract, policy=samples.policy(administrator, limit=7))
+    status = reviews.checked(plan)
+    client = as_user(officer)
+    assert "Use a limit of 10" in client.get(reverse("reviews:check", args=[plan.pk])).text
+    client.post(reverse("reviews:mend", args=[plan.pk]), {"check": status.check.pk, "block": 0})
+    run_jobs()
+    plan.refresh_from_db()
+    assert check_status(plan).passed
 
 
 def test_tables_that_are_safe_apart_are_audited_together(officer, reviewer, series):
@@ -68,7 +80,7 @@ def less_one():
 def test_two_submissions_in_flight(officer, reviewer, series, administrator):
     plan = samples.plan_on(officer, series)
     seven = plans.plan(officer, plan.extract, policy=samples.policy(administrator, limit=7))
-    twenty = plans.plan(officer, plan.extract, limit_multiple=2)
+    twenty = plans.plan(officer, plan.extract, wider_limit=20)
     clashing, nesting = (reviews.ready_without_a_run(each, reviewer) for each in (seven, twenty))
     assert clearance(clashing).cleared
     reviews.entered(plan, reviewer)

@@ -4,6 +4,7 @@ from django.urls import reverse
 from cmweb.jobs.queueing import cancel
 from cmweb.plans import actions as editing
 from cmweb.plans.policies import save_policy
+from cmweb.plans.revisions import undo
 from cmweb.reviews import actions
 from cmweb.reviews.checks import Outcome, check_status
 from cmweb.reviews.models import Submission
@@ -36,7 +37,7 @@ def test_an_edit_outdates_a_check_until_it_is_undone(plan, officer):
     assert reviews.checked(plan).passed
     editing.drop_tables(actor=officer, plan=plan, tables=[["sex", "job"]])
     assert_stopped(plan, Outcome.STALE)
-    editing.undo(actor=officer, plan=plan)
+    undo(actor=officer, plan=plan)
     assert check_status(plan).passed
 
 
@@ -92,7 +93,7 @@ def test_every_remedy_on_offer_clears_the_exposed_cells(officer, series, as_user
         run_jobs()
         plan.refresh_from_db()
         assert check_status(plan).passed
-        editing.undo(actor=officer, plan=plan)
+        undo(actor=officer, plan=plan)
 
 
 def test_a_total_known_elsewhere_reaches_the_audit(officer, series):

@@ -75,9 +75,10 @@ def test_the_next_round_is_a_difference(submission, officer, reviewer, second_re
     page = words(as_user(reviewer).get(url("overview", second)))
     for said in (
         "Variables changed: region.",
+        "Levels of region removed: Moors; North.",
         "Tables removed: sex × tenure.",
         "in round 1, and unchanged since",
-        "Merge the &lt;north&gt;",
+        "Reviewer returned it: Merge the &lt;north&gt;",
     ):
         assert said in page
     reviews.signed(second, reviewer)
@@ -115,7 +116,7 @@ def test_the_log_is_blind_too(needing_two, reviewer, second_reviewer, auditor, a
     reviews.signed(needing_two, reviewer)
 
     def sees_it(user):
-        return "signature given" in words(as_user(user).get(reverse("activity:log"))).lower()
+        return "<td>signature.given" in as_user(user).get(reverse("activity:log")).text
 
     assert sees_it(auditor)
     assert not sees_it(second_reviewer)

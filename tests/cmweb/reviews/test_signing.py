@@ -5,6 +5,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError, connection, transaction
 
 from cmweb.plans import actions as editing
+from cmweb.plans.revisions import undo
 from cmweb.reviews import actions, judging
 from cmweb.reviews.models import Signature, State, Submission
 from cmweb.reviews.signed import signed_margins
@@ -64,7 +65,7 @@ def test_every_finding_must_be_accepted_by_the_signer(submission, reviewer, seco
 
 def test_nobody_judges_work_that_they_touched(plan, officer, reviewer, second_reviewer, outsider):
     editing.raise_limit(actor=reviewer, plan=plan, limit=20)
-    editing.undo(actor=reviewer, plan=plan)
+    undo(actor=reviewer, plan=plan)
     submission = reviews.submitted(plan, second_reviewer)
     for user in (officer, reviewer, second_reviewer, outsider):
         for attempt in (
