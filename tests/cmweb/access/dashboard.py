@@ -1,0 +1,8 @@
+from tests.cmweb.access.operations import EVERYONE, MEMBERS
+
+EXPECTED = {
+    "dashboard:home": EVERYONE,
+    "dashboard:series-list": {*MEMBERS, "outsider"},
+    "dashboard:series": MEMBERS,
+    "dashboard:plan": MEMBERS,
+}
