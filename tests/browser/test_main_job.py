@@ -113,7 +113,7 @@ def approve(page):
 
 
 def test_adult_goes_from_upload_to_download(new_page, shot, tmp_path):
-    with embedded(tmp_path) as site:
+    with embedded(tmp_path, DJANGO_SETTINGS_MODULE="cmweb.settings") as site:
         officer = join(site, new_page, "Officer", "officer")
         reviewer = join(site, new_page, "Reviewer", "officer")
         researcher = join(site, new_page, "Researcher", "researcher")

@@ -1,11 +1,14 @@
 """Every URL, as every role. A new URL needs a line in tests/cmweb/access/."""
 
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from django.db import transaction
 from django.urls import reverse
 
+from cmweb.accounts.models import Token
+from cmweb.accounts.tokens import create_token
 from tests.addresses import SECRET_FILE_NAME, SECRET_WORDS, busy_site, routes
 from tests.builders.extracts import survey
 from tests.cmweb.access.operations import EVERYONE, MEMBERS
@@ -24,9 +27,9 @@ CONFIDENTIAL = [
 ]
 
 
-def answers(client, url):
+def answers(client, url, form):
     """Each method's answer, with whatever it changed undone."""
-    for method in (client.get, client.post):
+    for method in (client.get, partial(client.post, data=form)):
         with transaction.atomic():
             response = method(url)
             body = response.getvalue().decode(errors="replace")
@@ -51,12 +54,17 @@ def test_each_role_reaches_what_is_stated_and_nothing_confidential(
     reached = {name: set() for name in routes()}
     seen = {role: set() for role in EVERYONE}
     for role in EVERYONE:
-        client = as_user(None if role == "anonymous" else request.getfixturevalue(role))
+        user = None if role == "anonymous" else request.getfixturevalue(role)
+        client, form = as_user(user), {}
+        if user:
+            client.post(address("releases:accept-terms"))
+            create_token(actor=user, label="Scripts")
+            form["token"] = Token.objects.get(user=user).pk
         cookies = client.cookies
         for name in reached:
             # Signing out is undone in the database, so it is undone in the client too.
             client.cookies = type(cookies)(cookies.output(header=""))
-            for response, body in answers(client, address(name)):
+            for response, body in answers(client, address(name), form):
                 seen[role] |= {(secret, name) for secret in CONFIDENTIAL if secret in body}
                 if lets_in(response):
                     reached[name].add(role)

@@ -4,7 +4,7 @@ SIGNED_IN = EVERYONE - {"anonymous"}
 MANAGING = ["people", "invite", "person", "invite-again", "close", "reopen", "reset-second-factor"]
 
 EXPECTED = {
-    "accounts:invitation": EVERYONE,
+    "accounts:invitation": {"anonymous"},
     "accounts:profile": SIGNED_IN,
     "accounts:revoke-token": SIGNED_IN,
     **{f"accounts:{name}": {"administrator"} for name in MANAGING},

@@ -17,6 +17,6 @@ EXPECTED = {
     **{f"releases:{name}": EVERYONE for name in PUBLIC},
     **{f"releases:{name}": EVERYONE - {"anonymous"} for name in READING},
     **{f"releases:{name}": MEMBERS for name in RELEASING},
-    # It answers nobody: django-ninja has it only to learn where the API is mounted.
-    "releases:api:api-root": set(),
+    # django-ninja has it only to learn where the API is mounted. The guide answers there.
+    "releases:api:api-root": EVERYONE,
 }

@@ -9,6 +9,7 @@ from tests.deployment.sites import Visitor, clean_environment
 
 def start(folder, port, log):
     environment = clean_environment(folder) | {"CMWEB_HOME": str(folder / "home")}
+    del environment["DJANGO_SETTINGS_MODULE"]
     command = ["cmweb", "demo", "--port", str(port)]
     return Process(command, folder / log, env=environment, cwd=folder).start()
 
