@@ -26,7 +26,7 @@ from synth_engine.control.report import (
     VerdictCounts,
 )
 from synth_engine.control.small_cells import rare_label_blocks, rare_labels, small_cells
-from synth_engine.control.witnesses import Witnesses, find_witnesses
+from synth_engine.control.witnesses import STEPS, Witnesses, find_witnesses
 from synth_engine.errors import InputError
 from synth_engine.margins.bands import Counts
 from synth_engine.margins.bounds import Deduction
@@ -52,10 +52,13 @@ def audit(
     earlier: Iterable[Earlier] = (),
     values: RawValues | None = None,
     search: bool = True,
+    steps: int = STEPS,
     progress: Progress = silent,
 ) -> Audit:
-    """The rule and limit are those of `margins`. Without `search` the blocks are the same, but no
-    cell is witnessed and no remedy is tried."""
+    """The rule and limit are those of `margins`. `steps` is the witness search's budget.
+
+    Without `search` the blocks are the same, but no cell is witnessed and no remedy is tried.
+    """
     policy = policy.model_copy(update={"rule": margins.rule, "limit": margins.limit})
     sensitive_axes = axes_of(margins.variables, sensitive)
     progress("Counting the tables again", 0)
@@ -69,7 +72,11 @@ def audit(
     remedies = []
     if exposures and search:
         remedies = find_remedies(plan, deduction, exposures, portion(progress, 0.3, 0.4))
-    verdicts = _verdicts(plan, joint, deduction, search, portion(progress, 0.4, 0.95))
+    verdicts = _verdicts(plan, deduction)
+    wanted = verdicts == Verdict.UNDECIDED
+    if search and wanted.any():
+        found = witnesses_for(plan, joint, deduction, wanted, steps, portion(progress, 0.4, 0.95))
+        verdicts[found.proven] = Verdict.WITNESSED
 
     progress("Grouping the findings", 0.95)
     true = list(counts.values())
@@ -110,7 +117,12 @@ def audit(
 
 
 def witnesses_for(
-    plan: Plan, joint: Joint, deduction: Deduction, wanted: np.ndarray, progress: Progress
+    plan: Plan,
+    joint: Joint,
+    deduction: Deduction,
+    wanted: np.ndarray,
+    steps: int,
+    progress: Progress,
 ) -> Witnesses:
     """The search must respect every table and known total of every release of these records."""
     counts = {}
@@ -123,7 +135,7 @@ def witnesses_for(
         tables = [axes for axes in dict.fromkeys(tables) if item.node(axes) not in counts]
         for axes, cells in zip(tables, tally(records, tables) if tables else [], strict=True):
             counts[item.node(axes)] = item.flat(axes, cells)
-    return find_witnesses(joint.records, deduction, counts, wanted, progress)
+    return find_witnesses(joint.records, deduction, counts, wanted, steps, progress)
 
 
 def _recount(
@@ -161,18 +173,14 @@ def _recount(
     return {axes: counts[axes] for axes in margins.by_axes}, [counts[axes] for axes in one_ways]
 
 
-def _verdicts(
-    plan: Plan, joint: Joint, deduction: Deduction, search: bool, progress: Progress
-) -> np.ndarray:
+def _verdicts(plan: Plan, deduction: Deduction) -> np.ndarray:
+    """As far as the bounds decide them."""
     verdicts = np.full(joint.knowledge.equations.size, Verdict.LARGE, dtype=np.uint8)
     for cells, true in zip(joint.knowledge.own_cells(verdicts), plan.counts.values(), strict=True):
         cells[true < plan.margins.limit] = Verdict.UNDECIDED
     verdicts[deduction.exempt] = Verdict.EXEMPT
     verdicts[deduction.already_exposed] = Verdict.ALREADY_EXPOSED
     verdicts[deduction.exposed] = Verdict.EXPOSED
-    wanted = verdicts == Verdict.UNDECIDED
-    if search and wanted.any():
-        verdicts[witnesses_for(plan, joint, deduction, wanted, progress).proven] = Verdict.WITNESSED
     return verdicts
 
 

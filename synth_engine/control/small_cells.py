@@ -12,13 +12,14 @@ from synth_engine.margins.tables import Margins
 
 # The variables that get a finding to themselves. All others share one.
 MOST_CAUSES = 4
+UNEXPOSED = (Verdict.WITNESSED, Verdict.UNDECIDED)
 
 
 def small_cells(
     margins: Margins, tables: Sequence[TableAudit], threshold: int
 ) -> Iterator[Finding]:
-    """Each witnessed cell is put down to the one of its levels whose cells are most often small."""
-    cells = Cells.where(margins, (table.verdicts == Verdict.WITNESSED for table in tables))
+    """Each small cell is put down to the one of its levels whose cells are most often small."""
+    cells = Cells.where(margins, (np.isin(table.verdicts, UNEXPOSED) for table in tables))
     causes = _causes(cells)
     ranked = sorted(causes, key=lambda axis: (-len(causes[axis]), axis))
     alone = ranked if len(ranked) <= MOST_CAUSES + 1 else ranked[:MOST_CAUSES]
@@ -35,8 +36,8 @@ def small_cells(
             name,
             title=f"{counted(len(held), 'small cell')} from levels of "
             + (name or counted(len(group), "other variable")),
-            text=f"Each is published as a band, and was shown to have at least {threshold} "
-            "possible values. A reader still learns that few people or none are in it. Judge "
+            text=f"Each is published as a band, and the bounds leave it at least {threshold} "
+            "values. A reader still learns that few people or none are in it. Judge "
             "whether that could harm anyone in the levels below; merging them removes most.",
             cells=len(held),
             tables=held.masks,

@@ -18,12 +18,10 @@ from synth_engine.progress import Progress, silent
 
 # The budget is counted in steps, a cell looked up or a record read, so no verdict depends on
 # the machine or its load.
-STEPS_AT_LEAST = 100_000_000
-STEPS_FOR_A_CELL = 10_000
-STEPS_AT_MOST = 5_000_000_000
-STEPS_BETWEEN_REPORTS = 10_000_000
-# How many edits are tried for each move, in each pass over the cells that are left.
-EFFORTS = (512, 512, 2048, 2048, 2048, 2048)
+STEPS = 250_000_000
+STEPS_BETWEEN_REPORTS = 2_000_000
+# For each pass over the cells that are left: the edits tried for one, and the longest move.
+PASSES = ((16, 2), (32, 8), (128, 16), *[(256, 32)] * 3, *[(1024, 32)] * 3)
 
 # Only a sample of the records is edited, though all are counted.
 SAMPLE_ROWS = 60_000
@@ -41,7 +39,7 @@ class Witnesses:
     moments: NDArray[np.int32]
     rows: Index  # The editable records. The last `spares` of them are copies, absent at first.
     spares: int
-    edits: Counts
+    edits: NDArray[np.int32]
 
     @property
     def proven(self) -> Index:
@@ -62,6 +60,7 @@ def find_witnesses(
     deduction: Deduction,
     counts: dict[Node, Counts],
     wanted: Mask,
+    steps: int = STEPS,
     progress: Progress = silent,
 ) -> Witnesses:
     """Searches for `deduction.threshold` values of each wanted cell.
@@ -84,42 +83,45 @@ def find_witnesses(
     seen[:, 0, 0], seen[:, 0, 1] = cells[places, kernel.COUNT], 0
 
     rows = _sample(records, nodes, starts, targets[cells[places, kernel.COUNT] > 0], progress)
+    rows = _alike_together(records, rows)
     spares = np.resize(rows[:: 1 + len(rows) // SPARE_ROWS], SPARE_ROWS)
     rows = np.concatenate([rows, spares])
     sizes = [*(variable.size for variable in records.variables), 2]
-    edits = _search(
-        _editable(records, rows, len(spares)), sizes, _layout(nodes, starts, len(sizes)),
-        cells, targets, seen, progress,
-    )  # fmt: skip
+    codes = _editable(records, rows, len(spares))
+    search = kernel.Search(
+        **_layout(nodes, starts, len(sizes)),
+        **_rows_by_level(codes, sizes),
+        level_starts=_starts([sizes]),
+        cells=cells,
+        records=codes,
+        edits=np.zeros((4096, 4), dtype=np.int32),
+        seen=seen,
+        changed=np.zeros((2 * len(nodes) * (kernel.LONGEST_MOVE + 2), 2), dtype=np.int64),
+        state=np.array([1, 0, 0, 0], dtype=np.int64),
+    )
+    edits = _run(search, targets, sizes, steps, progress)
     return Witnesses(cell_numbers[places], seen[..., 0], seen[..., 1], rows, len(spares), edits)
 
 
-def _search(
-    codes: NDArray[np.uint16],
-    sizes: list[int],
-    layout: tuple[np.ndarray, ...],
-    cells: Counts,
-    targets: Index,
-    seen: NDArray[np.int32],
-    progress: Progress,
-) -> Counts:
-    budget = min(STEPS_AT_LEAST + STEPS_FOR_A_CELL * len(targets), STEPS_AT_MOST)
-    state = np.array([1, 0, 0], dtype=np.int64)
-    edits = np.zeros((4096, 4), dtype=np.int64)
-    for effort in EFFORTS:
-        left = targets[seen[:, -1, 0] < 0]
-        if not len(left) or state[kernel.STEPS] >= budget:
-            break
-        pool = (codes, *_rows_by_level(codes, sizes))
-        while len(left) and state[kernel.STEPS] < budget:
-            progress("Searching for witnesses", float((seen[:, -1, 0] >= 0).mean()))
-            if 2 * state[kernel.EDITS] > len(edits):
-                edits = np.concatenate([edits, np.zeros_like(edits)])
-            stop = min(state[kernel.STEPS] + STEPS_BETWEEN_REPORTS, budget)
-            left = left[
-                kernel.move_targets(left, effort, stop, pool, layout, cells, edits, state, seen) :
-            ]
-    return edits[: state[kernel.EDITS]]
+def _run(
+    search: kernel.Search, targets: Index, sizes: list[int], steps: int, progress: Progress
+) -> NDArray[np.int32]:
+    state, cells = search.state, search.cells
+    # The narrowest ranges come first, in case the budget runs out: they are the likeliest pinned.
+    ranges = cells[targets[:, 1], kernel.MOST] - cells[targets[:, 1], kernel.LEAST]
+    targets = targets[np.argsort(ranges, kind="stable")]
+    for effort, longest in PASSES:
+        waiting = targets[search.seen[cells[targets[:, 1], kernel.TARGET], -1, kernel.VALUE] < 0]
+        if len(waiting) and state[kernel.EDITS] and state[kernel.STEPS] < steps:
+            search = search._replace(**_rows_by_level(search.records, sizes))
+        while len(waiting) and state[kernel.STEPS] < steps:
+            proven = float((search.seen[:, -1, kernel.VALUE] >= 0).mean())
+            progress("Searching for witnesses", max(proven, state[kernel.STEPS] / steps))
+            if 2 * state[kernel.EDITS] > len(search.edits):
+                search = search._replace(edits=np.tile(search.edits, (2, 1)))
+            stop = min(state[kernel.STEPS] + STEPS_BETWEEN_REPORTS, steps)
+            waiting = waiting[kernel.move_targets(search, waiting, effort, longest, stop) :]
+    return search.edits[: state[kernel.EDITS]]
 
 
 def _two_levels(axis: int, second: Mask) -> Coding:
@@ -144,7 +146,7 @@ def _cells(
     return cells
 
 
-def _layout(nodes: Sequence[Node], starts: Index, axis_count: int) -> tuple[np.ndarray, ...]:
+def _layout(nodes: Sequence[Node], starts: Index, axis_count: int) -> dict[str, np.ndarray]:
     absent = _two_levels(axis_count - 1, np.array([False, True]))
     places: dict[Coding, tuple[int, int]] = {}
     finest = levels = 0
@@ -161,29 +163,29 @@ def _layout(nodes: Sequence[Node], starts: Index, axis_count: int) -> tuple[np.n
             terms.append((coding.axis, stride, coding.variable.size, *places[coding], 0))
     term_axes = np.array(terms)[:, kernel.AXIS]
     member_counts = [np.bincount(c.levels, minlength=c.variable.size) for c in places]
-    return (
-        np.array(tables),
-        np.array(terms),
-        np.concatenate([coding.levels for coding in places]),
-        np.array(holders)[np.argsort(term_axes, kind="stable")],
-        _starts([np.bincount(term_axes, minlength=axis_count)]),
-        np.concatenate([np.argsort(coding.levels, kind="stable") for coding in places]),
-        _starts(member_counts),
-    )
+    return {
+        "tables": np.array(tables),
+        "terms": np.array(terms),
+        "maps": np.concatenate([coding.levels for coding in places]),
+        "members": np.concatenate([np.argsort(c.levels, kind="stable") for c in places]),
+        "member_starts": _starts(member_counts),
+        "holders": np.array(holders)[np.argsort(term_axes, kind="stable")],
+        "holder_starts": _starts([np.bincount(term_axes, minlength=axis_count)]),
+    }
 
 
 def _starts(lengths: Sequence[Sequence[int] | np.ndarray]) -> Index:
     return np.cumsum(np.concatenate([[0], *lengths]))
 
 
-def _rows_by_level(codes: NDArray[np.uint16], sizes: list[int]) -> tuple[np.ndarray, ...]:
+def _rows_by_level(codes: NDArray[np.uint16], sizes: list[int]) -> dict[str, np.ndarray]:
     rows = np.concatenate(
         [np.argsort(column, kind="stable").astype(np.int32) for column in codes.T]
     )
     counts = [
         np.bincount(column, minlength=size) for column, size in zip(codes.T, sizes, strict=True)
     ]
-    return rows, _starts(counts), _starts([sizes])
+    return {"rows": rows, "row_starts": _starts(counts)}
 
 
 def _editable(records: Records, rows: Index, spares: int) -> NDArray[np.uint16]:
@@ -191,6 +193,13 @@ def _editable(records: Records, rows: Index, spares: int) -> NDArray[np.uint16]:
     codes[:, :-1] = records.codes[:, rows].T
     codes[len(rows) - spares :, -1] = 1
     return codes
+
+
+def _alike_together(records: Records, rows: Index) -> Index:
+    """Sorted first by the variables in which records most often agree."""
+    codes = records.codes[:, rows]
+    agreement = [np.square(np.bincount(column)).sum() for column in codes]
+    return rows[np.lexsort(codes[np.argsort(agreement, kind="stable")])]
 
 
 def _sample(
