@@ -175,8 +175,10 @@ def _recount(
 
 def _verdicts(plan: Plan, deduction: Deduction) -> np.ndarray:
     """As far as the bounds decide them."""
-    verdicts = np.full(joint.knowledge.equations.size, Verdict.LARGE, dtype=np.uint8)
-    for cells, true in zip(joint.knowledge.own_cells(verdicts), plan.counts.values(), strict=True):
+    verdicts = np.full(deduction.knowledge.equations.size, Verdict.LARGE, dtype=np.uint8)
+    for cells, true in zip(
+        deduction.knowledge.own_cells(verdicts), plan.counts.values(), strict=True
+    ):
         cells[true < plan.margins.limit] = Verdict.UNDECIDED
     verdicts[deduction.exempt] = Verdict.EXEMPT
     verdicts[deduction.already_exposed] = Verdict.ALREADY_EXPOSED
