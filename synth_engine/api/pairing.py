@@ -9,6 +9,7 @@ from synth_engine.errors import InputError, checked
 from synth_engine.extract.columns import Extract
 from synth_engine.extract.edits import adapt
 from synth_engine.extract.matching import plain_levels
+from synth_engine.extract.options import AS_RELEASED
 from synth_engine.extract.profile import profile
 from synth_engine.extract.recipe import ColumnRecipe, Recipe
 from synth_engine.extract.recode import apply_recipe, records_from
@@ -36,7 +37,7 @@ def pair(
 ) -> Pair:
     policy = checked("The policy", Policy, limit=limit)
     true = load(extract, reading, None, portion(progress, 0, 0.5))
-    drawn = load(synthetic, None, None, portion(progress, 0.5, 0.9))
+    drawn = load(synthetic, dict(AS_RELEASED), None, portion(progress, 0.5, 0.9))
     shared = [name for name in true.names if harmless(name) in drawn.names]
     if not shared:
         raise InputError("The extract and the synthetic records have no column in common.")

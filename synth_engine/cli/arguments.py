@@ -4,7 +4,10 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-READING = ["encoding", "separator", "sheet", "header_row", "last_row", "decimal", "day_first"]
+READING = [
+    *("encoding", "separator", "quoted", "sheet", "header_row", "first_row", "last_row"),
+    *("keep_empty_rows", "decimal", "day_first", "as_written"),
+]
 
 
 def parser() -> ArgumentParser:
@@ -119,12 +122,16 @@ def _extract(command: ArgumentParser, name: str) -> None:
     )
     reading.add_argument("--encoding")
     reading.add_argument("--separator", type=lambda text: "\t" if text == "tab" else text)
+    reading.add_argument("--no-quotes", action="store_false", dest="quoted", help='" is ordinary')
     reading.add_argument("--sheet")
     reading.add_argument("--header-row", type=int, metavar="N", help="0 if there is none")
+    reading.add_argument("--first-row", type=int, metavar="N")
     reading.add_argument("--last-row", type=int, metavar="N")
+    reading.add_argument("--keep-empty-rows", action="store_true", help="count them as records")
     reading.add_argument("--decimal", metavar="MARK", help=". or ,")
     reading.add_argument("--day-first", action="store_true", help="01/02/2024 is in February")
     reading.add_argument("--month-first", action="store_false", dest="day_first")
+    reading.add_argument("--as-written", action="store_true", help="respell no number or date")
 
 
 def _columns(command: ArgumentParser) -> None:
