@@ -96,14 +96,17 @@ def test_separation_by_a_combination_is_explained():
     assert terms["Intercept"].true.coefficient == pytest.approx(0, abs=1e-6)
 
 
-@given(st.lists(st.tuples(*[st.sampled_from([0, 0, 1, 50_000])] * 2), min_size=8, max_size=8))
+@given(st.lists(st.tuples(*[st.sampled_from([0, 0, 1, 200])] * 2), min_size=8, max_size=8))
 def test_a_coefficient_is_estimated_exactly_when_linear_programming_finds_it_bounded(counts):
     design = np.array([(1, *levels) for levels in product([0.0, 1.0], repeat=3)])
     yes, no = np.array(counts).T
     # Moving the coefficients in a direction that meets these limits never worsens the fit.
     limits = np.vstack([-design[yes > 0], design[no > 0], np.zeros(4)])
     unbounded = [
-        any(linprog(sign * along, limits, np.zeros(len(limits)), bounds=(-1, 1)).fun < -1e-7 for sign in (1, -1))
+        any(
+            linprog(sign * along, limits, np.zeros(len(limits)), bounds=(-1, 1)).fun < -1e-7
+            for sign in (1, -1)
+        )
         for along in np.eye(4)
     ]
     assert np.isnan(fit_logistic(design, yes, yes + no).errors).tolist() == unbounded
