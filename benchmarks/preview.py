@@ -89,7 +89,7 @@ def wide_extract(folder: Path, columns: int, people: list[Any]) -> None:
     for page in ("questions", "variables", "rules", "margins", "settings"):
         measure(plan, page, page)
     measure(plan, "preview: merge", "variable", 9, action="merge", levels=[0, 1], preview="")
-    ticks = {f"row{row}": list(range(1, row)) for row in range(1, min(columns, 80))}
+    ticks = {f"row{row}": ",".join(map(str, range(1, row))) for row in range(1, min(columns, 80))}
     measure(plan, "live estimate", "estimate", grid="", **ticks)
 
 

@@ -33,12 +33,11 @@ def strengths_of(study: Study | None) -> dict[tuple[int, int], float]:
 
 
 def outlook(draft: Draft, rows: int, limit: int, study: Study | None) -> Outlook:
-    variables = draft.variables
-    if not variables:
+    if not draft.names:
         return Outlook(problem="No column is published yet. Give at least one a published role.")
     records = max(round(rows // limit * limit * draft.settings.scale), 1)
     try:
-        chosen = draft.chosen()
+        chosen, variables = draft.chosen(), draft.variables
         tables = published(variables, chosen)
         cost = estimate([variable.size for variable in variables], tables, records, draft.settings)
     except InputError as error:
@@ -48,7 +47,7 @@ def outlook(draft: Draft, rows: int, limit: int, study: Study | None) -> Outlook
     ranked = sorted(strengths, key=lambda pair: -strengths[pair])
     lost = (pair for pair in ranked or combinations(range(len(variables)), 2) if pair not in kept)
     return Outlook(
-        tables=len(tables) - 1,
+        tables=len(tables),
         cells=cost.table_cells,
         records=records,
         time=_duration(cost.seconds),

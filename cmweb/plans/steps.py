@@ -67,7 +67,7 @@ def steps(plan: Plan) -> list[Step]:
         return Step(title, url, status, tone, hint)
 
     try:
-        tables, tone = _counted(len(draft.chosen()) + len(draft.names), "table"), "good"
+        tables, tone = _counted(len(draft.chosen()) + len(draft.names) + 1, "table"), "good"
     except InputError:
         tables, tone = "Too large", "bad"
     rules = len(draft.recipe.impossible)

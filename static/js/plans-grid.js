@@ -23,6 +23,10 @@ grid.addEventListener("keydown", (event) => {
   byPlace.get(String(place(event.target).map((at, side) => at + move[side])))?.focus();
 });
 
+form.addEventListener("formdata", ({ formData }) => {
+  for (const row of new Set(boxes.map((box) => box.name))) formData.set(row, formData.getAll(row).join());
+});
+
 let timer, asking;
 function estimateSoon() {
   clearTimeout(timer);

@@ -3,6 +3,7 @@ import gzip
 import pytest
 from playwright.sync_api import expect
 
+from cmweb.extracts.details import PIECE_BYTES, open_upload
 from cmweb.extracts.models import Extract
 from cmweb.plans.models import Plan
 from tests.builders.jobs import run_jobs
@@ -131,3 +132,18 @@ def test_an_officer_prepares_a_plan_and_reuses_it(
     assert first.tables.removed == (("age", "education"),)
     assert second.recipe == first.recipe
     assert len(second.recipe.impossible) == 1
+
+
+def test_an_upload_of_several_pieces_survives_a_break_in_the_network(
+    visit, officer, series, tmp_path
+):
+    content = b"sex,age\n" + b"F,30\nM,41\n" * (PIECE_BYTES // 9)
+    (tmp_path / "large.csv").write_bytes(content)
+    page = visit(officer)
+    page.route("**/pieces/1/", lambda route: route.abort(), times=1)
+    page.goto(f"/series/{series.slug}/upload/")
+    page.get_by_label("File", exact=True).set_input_files(tmp_path / "large.csv")
+    press(page, "Upload")
+    expect(page.get_by_role("progressbar", name="Uploading")).to_be_visible()
+    expect(page.get_by_role("heading", name="Making the preview")).to_be_visible()
+    assert open_upload(Extract.objects.get()).read() == content

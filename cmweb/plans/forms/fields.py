@@ -1,26 +1,26 @@
 """Fields that choose among columns or levels by position, and stay quick with thousands."""
 
 from collections.abc import Iterable, Sequence
+from html import escape
 from typing import Any
 
 from django import forms
 from django.forms.utils import flatatt
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 
 class LongSelect(forms.Select):
-    """Django renders a template for each option, which takes a tenth of a second a thousand."""
+    """For positions as values. Django's template for each option is too slow for thousands."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        chosen, selected = self.format_value(value) or [], mark_safe(" selected")
-        options = format_html_join(
-            "",
-            '<option value="{}"{}>{}</option>',
-            ((key, selected if str(key) in chosen else "", words) for key, words in self.choices),
+        chosen = self.format_value(value) or []
+        options = "".join(
+            f'<option value="{key}"{" selected" * (str(key) in chosen)}>{escape(str(words))}</option>'
+            for key, words in self.choices
         )
         attributes = flatatt(self.build_attrs(self.attrs, attrs))
-        return format_html('<select name="{}"{}>{}</select>', name, attributes, options)
+        return format_html('<select name="{}"{}>{}</select>', name, attributes, mark_safe(options))
 
 
 def one_of(

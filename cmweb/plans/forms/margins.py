@@ -58,7 +58,8 @@ def from_grid(draft: Draft, rows: Iterable[int], data: Any) -> Tables:
     """Only the rows that were on the page are changed."""
     pairs: dict[bool, list[Names]] = {True: [], False: []}
     for row in rows:
-        ticked = set(data.getlist(f"row{row}"))
+        # The page's script joins a row's boxes, because thousands of fields are slow to parse.
+        ticked = set(",".join(data.getlist(f"row{row}")).split(","))
         for column in range(row):
             pairs[str(column) in ticked].append((draft.names[column], draft.names[row]))
     return draft.tables.changed(add=pairs[True], drop=pairs[False])

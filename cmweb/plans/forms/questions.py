@@ -17,6 +17,7 @@ ROWS = {
     Repeats.ROW_IS_UNIT: "Something else, such as a household or a visit, and the row itself is "
     "what must be protected. The reviewer has to accept this",
 }
+MOST_LISTED = 200
 MOST_LEVELS_OFFERED = 3000
 
 
@@ -31,7 +32,7 @@ class QuestionsForm(forms.Form):
     def __init__(self, data: Any, draft: Draft, extract: Extract) -> None:
         recipe, names, known = draft.recipe, draft.names, draft.known or ()
         columns = [column.name for column in recipe.columns]
-        one_way: list[Known] = [{name: None} for name in names]
+        one_way: list[Known] = [{name: None} for name in names[:MOST_LISTED]]
         others = [entry for entry in known if entry and entry not in one_way]
         initial = {
             "repeats": recipe.repeats.value,
@@ -60,7 +61,10 @@ class QuestionsForm(forms.Form):
             ),
             "sensitive": some_of(names, titles, label="Sensitive variables", required=False),
             "one_way": some_of(
-                one_way, names, label="The count of each level is public for", required=False
+                one_way,
+                names[:MOST_LISTED],
+                label="The count of each level is public for",
+                required=False,
             ),
             "others": some_of(
                 others, map(known_words, others), label="Other public counts", required=False
@@ -109,11 +113,12 @@ def known_words(entry: Known) -> str:
 
 
 def _sides(draft: Draft) -> list[Known]:
-    few = sum(variable.size for variable in draft.variables) <= MOST_LEVELS_OFFERED
+    columns = draft.recipe.published
+    few = sum(len(column.levels) for column in columns) <= MOST_LEVELS_OFFERED
     return [
-        {variable.name: level}
-        for variable in draft.variables
-        for level in (None, *(variable.levels if few else ()))
+        {name: level}
+        for name, column in zip(draft.names, columns, strict=True)
+        for level in (None, *(level.name for level in column.levels if few))
     ]
 
 

@@ -26,9 +26,9 @@ def test_a_preset_with_exceptions_behaves_as_a_plain_set(all_pairs, changes):
 
 def test_the_estimate_follows_the_ticks_and_names_the_strongest_loss_first(desk):
     run_jobs()
-    ticks = {"grid": "", "row1": [SEX], "row3": [SEX, REGION]}
+    ticks = {"grid": "", "row1": [SEX], "row3": f"{SEX},{REGION}"}
     outlook = desk.post("estimate", **ticks).context["outlook"]
-    assert (outlook.tables, outlook.lost_pairs, outlook.losses[0][0]) == (7, 3, "age × job")
+    assert (outlook.tables, outlook.lost_pairs, outlook.losses[0][0]) == (8, 3, "age × job")
     assert len(desk.draft.chosen()) == 6
     desk.post("margins", **ticks)
     assert desk.draft.chosen() == [(SEX, AGE), (SEX, JOB), (REGION, JOB)]
