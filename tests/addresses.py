@@ -53,10 +53,11 @@ class Addresses:
         return reverse(name, kwargs={keyword: values[keyword] for keyword in routes()[name]})
 
 
-def busy_site(officer, reviewer, administrator, series, content=None, **plan):
+def busy_site(officer, reviewer, administrator, extract, **plan):
     """A release, a run that is ready, a submission in review, a draft and an upload."""
-    extract = extracts.upload(officer, series, content, SECRET_FILE_NAME)
-    releases.released(releases.ready(officer, reviewer, extract, **plan), reviewer)
+    series = extract.series
+    if not series.releases.exists():
+        releases.released(releases.ready(officer, reviewer, extract, **plan), reviewer)
     ready = releases.ready(officer, reviewer, extract, **plan)
     releases.prepared(ready, reviewer)
     draft = plans.plan(officer, extract, **plan)

@@ -3,6 +3,7 @@
 import os
 
 from tests.addresses import busy_site, routes
+from tests.builders.extracts import upload
 from tests.cmweb.test_access import EXPECTED
 
 ROLES = ["anonymous", "reviewer", "officer", "auditor", "administrator"]
@@ -14,7 +15,7 @@ OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clie
 def test_every_page_is_accessible_and_fits_a_narrow_screen(
     request, visit, as_user, accessible, tmp_path, officer, reviewer, administrator, series
 ):
-    address = busy_site(officer, reviewer, administrator, series, sensitive=["job"])
+    address = busy_site(officer, reviewer, administrator, upload(officer, series), sensitive=["job"])
     left, checked, too_wide = set(routes()), [], []
     for role in ROLES:
         user = None if role == "anonymous" else request.getfixturevalue(role)

@@ -10,7 +10,7 @@ from django.urls import reverse
 from cmweb.accounts.models import Token
 from cmweb.accounts.tokens import create_token
 from tests.addresses import SECRET_FILE_NAME, SECRET_WORDS, busy_site, routes
-from tests.builders.extracts import survey
+from tests.builders.extracts import survey, upload
 from tests.cmweb.access.operations import EVERYONE, MEMBERS
 
 EXPECTED = {
@@ -50,7 +50,8 @@ def test_each_role_reaches_what_is_stated_and_nothing_confidential(
     request, as_user, officer, reviewer, administrator, series
 ):
     content = survey(rows=1236) + f"9999,F,30,{RARE_LABEL},farm\n".encode()
-    address = busy_site(officer, reviewer, administrator, series, content, sensitive=["job"])
+    extract = upload(officer, series, content, SECRET_FILE_NAME)
+    address = busy_site(officer, reviewer, administrator, extract, sensitive=["job"])
     reached = {name: set() for name in routes()}
     seen = {role: set() for role in EVERYONE}
     for role in EVERYONE:
