@@ -38,6 +38,9 @@ class ReadingForm(forms.Form):
     header_row = forms.IntegerField(
         required=False, min_value=0, help_text="The row that names the columns, or 0 if none does."
     )
+    first_row = forms.IntegerField(
+        required=False, min_value=1, help_text="Of the records, where notes follow the header."
+    )
     last_row = forms.IntegerField(
         required=False, min_value=1, help_text="Where notes or totals follow the records."
     )
@@ -51,6 +54,7 @@ class ReadingForm(forms.Form):
         empty_value=True,
     )
     keep_empty_rows = forms.BooleanField(label="A row with no values is a record", required=False)
+    as_written = forms.BooleanField(label="Leave numbers and dates as written", required=False)
 
     def fit_to(self, preview: Preview) -> None:
         """Leaves only what this kind of file can be told."""
@@ -74,6 +78,7 @@ def how_read(options: ReadOptions) -> list[tuple[str, str]]:
         "Encoding": options.encoding,
         "Separator": options.separator and SEPARATORS.get(options.separator, options.separator),
         "Header row": "None" if options.header_row == 0 else options.header_row,
+        "First row": options.first_row,
         "Last row": options.last_row,
         "Decimal mark": options.decimal and MARKS[options.decimal],
         "Dates": None if options.day_first is None else DATE_ORDERS[options.day_first],

@@ -108,9 +108,16 @@ def _wording(editing: Editing, combination: Impossible) -> list[tuple[str, str]]
     """Each variable with its listed levels, as people read them."""
     variables = editing.draft.variables
     return [
-        (variables[axis].name, ", ".join(map(variables[axis].caption, listed)))
+        (variables[axis].name, _levels_in_words(variables[axis], set(listed)))
         for axis, listed in combination.positions(variables).items()
     ]
+
+
+def _levels_in_words(variable: Variable, listed: set[int]) -> str:
+    others = set(range(variable.size)) - listed
+    negated = 0 < 2 * len(others) < len(listed)
+    named = " or ".join(f"“{variable.caption(at)}”" for at in sorted(others if negated else listed))
+    return f"anything but {named}" if negated else named
 
 
 def _breaking(editing: Editing, position: int) -> Breaking | None:

@@ -39,7 +39,9 @@ class SettingsForm(forms.Form):
         label="Number of records",
         coerce=float,
         choices={
-            f"{scale:g}": "About as many as the extract" if scale == 1 else f"{scale:g} times that"
+            f"{scale:g}": "About as many as the extract"
+            if scale == 1
+            else f"{scale:g} times the extract"
             for scale in SCALES
         },
         help_text="It comes from the band of the total, so it never gives the exact total away.",
