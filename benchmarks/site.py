@@ -29,9 +29,10 @@ def empty_site() -> Iterator[list[Any]]:
         ]
 
 
-def client_for(user: Any) -> Any:
+def client_for(user: Any = None) -> Any:
     from django.test import Client
 
     client = Client(headers={"host": "localhost"})
-    client.force_login(user)
+    if user:
+        client.force_login(user)
     return client
