@@ -1,8 +1,6 @@
 """The check of a plan, and its repeat before approval."""
 
 from django.utils import timezone
-from synth_engine.control.audit import audit
-from synth_engine.control.earlier import raw_values
 
 from cmweb.jobs.work import Work
 from cmweb.ledger import holds, incidents
@@ -11,7 +9,9 @@ from cmweb.plans.loading import Prepared, prepared
 from cmweb.reviews.clearance import unjudged
 from cmweb.reviews.dossier import Dossier
 from cmweb.reviews.models import Check
+from synth_engine.control.audit import audit
 from synth_engine.control.coarsening import coarsen
+from synth_engine.control.earlier import raw_values
 from synth_engine.control.report import Audit, Finding
 from synth_engine.errors import InputError
 from synth_engine.margins.document import dump_margins, fingerprint, load_margins
@@ -31,8 +31,10 @@ def check_plan(work: Work) -> None:
     result = _audit(work, check, ours, margins, history)
     margins_json = dump_margins(margins)
     Dossier(check).write(result, margins, margins_json)
-    check.fingerprint = fingerprint(margins_json)
-    _finish(work, check, history, not result.summary.blocks, result.summary.incidents)
+    clean = not result.summary.blocks
+    # Guesses at tables that were blocked could be tested against their hash.
+    check.fingerprint = fingerprint(margins_json) if clean and not history.holding else ""
+    _finish(work, check, history, clean, result.summary.incidents)
 
 
 def repeat_check(work: Work) -> None:
@@ -40,7 +42,6 @@ def repeat_check(work: Work) -> None:
     check, ours, history = _begin(work)
     first = check.repeats
     assert first
-    check.fingerprint = first.fingerprint
     if history.numbers == first.compared:
         _finish(work, check, history, True, [])
         return

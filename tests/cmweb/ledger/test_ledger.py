@@ -2,6 +2,7 @@
 
 import pytest
 from django.core.exceptions import PermissionDenied
+from django.template.loader import render_to_string
 from django.urls import reverse
 
 from cmweb.extracts.actions import delete_extract
@@ -77,6 +78,11 @@ def less_one():
     return rows
 
 
+def panel(submission):
+    """What the approval page says of the ledger."""
+    return render_to_string("reviews/clearance.html", {"clearance": clearance(submission)})
+
+
 def test_two_submissions_in_flight(officer, reviewer, series, administrator):
     plan = samples.plan_on(officer, series)
     seven = plans.plan(officer, plan.extract, policy=samples.policy(administrator, limit=7))
@@ -86,15 +92,24 @@ def test_two_submissions_in_flight(officer, reviewer, series, administrator):
     reviews.entered(plan, reviewer)
 
     for submission in (clashing, nesting):
-        assert clearance(submission).needed
+        assert "must be checked again" in panel(submission)
         with pytest.raises(Refused, match="another release"):
             actions.release(actor=reviewer, submission=submission, version=2)
-    assert "limit" in {block.kind for block in reviews.cleared(clashing, reviewer).blocks}
+    reviews.cleared(clashing, reviewer)
+    assert "does not nest" in panel(clashing)
     with pytest.raises(Refused, match="not cleared"):
         actions.release(actor=reviewer, submission=clashing, version=2)
     assert reviews.cleared(nesting, reviewer).cleared
     actions.release(actor=reviewer, submission=nesting, version=2)
     assert [(entry.number, entry.limit) for entry in Entry.objects.all()] == [(1, 10), (2, 20)]
+
+
+def test_a_deleted_extract_cannot_be_cleared_again(officer, reviewer, series):
+    waiting = reviews.ready_without_a_run(samples.plan_on(officer, series), reviewer)
+    reviews.entered(plans.plan(officer, waiting.extract), reviewer)
+    delete_extract(actor=officer, extract=waiting.extract)
+    assert not reviews.cleared(waiting, reviewer).cleared
+    assert "cannot be checked again" in panel(waiting)
 
 
 def test_a_finding_that_no_signer_saw_stops_approval(officer, reviewer, series):
