@@ -120,7 +120,7 @@ def redraw(
             row = offset + np.uint64(record)
             old = np.uint32(codes[axis, row])
             for level in range(0, size, LANES):
-                _sum_rows(weights, level, scores, rows, record)
+                _sum_rows(weights, level, scores, rows, record)  # type: ignore[call-arg]
             # The scores count this record where it is now, and it must not see itself.
             own = np.float32(0)
             for table in range(tables):
@@ -159,7 +159,7 @@ def redraw(
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _move(states: Singles, cell: int, records: int, wall: float) -> float:
+def _move(states: Singles, cell: int, records: int, wall: np.float32) -> float:
     """Counts records into a cell, and gives its new bend."""
     moved = states[cell, MOVED] + np.float32(records)
     states[cell, MOVED] = moved

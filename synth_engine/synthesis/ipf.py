@@ -58,7 +58,7 @@ def fit(
         gaps = np.abs(met - targets)
         history.append(float(gaps.max()))
         loss, plain = new_loss, current + step
-        error = gaps @ (gaps / (targets + 1))
+        error = float(gaps @ (gaps / (targets + 1)))
         if error < least or not accelerate:
             least, best, tried = error, plain, current
         mark, idle = (error, 0) if error < 0.98 * mark else (mark, idle + 1)

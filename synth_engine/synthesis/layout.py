@@ -110,7 +110,7 @@ class Layout:
 
     def pulls(self, multipliers: Vector) -> Vector:
         """The transpose of `gaps`."""
-        vector = -np.bincount(self.totals, multipliers, self.size)
+        vector = -np.bincount(self.totals, multipliers, self.size).astype(float, copy=False)
         for part in self.terms:
             _scatter(vector, part.cells, multipliers, part.sums)
         return vector

@@ -40,7 +40,7 @@ class Model:
             (
                 home,
                 Projection(layout.sizes, structure.scopes[home], axes),
-                1.0 - impossible_cells(rules.variables, impossible, axes).ravel(),
+                np.where(impossible_cells(rules.variables, impossible, axes), 0.0, 1.0).ravel(),
             )
             for axes, home in homes(structure, rules.scopes).items()
         ]

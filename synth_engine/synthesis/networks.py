@@ -65,7 +65,7 @@ class BlockNetwork:
         given_a = np.ascontiguousarray(self._matrices[2].mT).reshape(shared * a, -1)
 
         def draw(codes: NDArray, rng: np.random.Generator) -> None:
-            rows = codes.shape[1]
+            rows: int = codes.shape[1]
             cells = _search(cumulative, np.zeros(rows, dtype=np.int64), rng.random(rows))
             _write(codes, self._sizes, self._structure.scopes[0], cells)
             at_b = cells // (a * b) * b + cells % b

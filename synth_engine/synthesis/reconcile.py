@@ -37,7 +37,7 @@ def reconcile(
     for done in range(passes):
         alive = portion(progress, done / passes, (done + 1) / passes)
         guess = mediated_ratios(layout, targets, alive) if done else 1.0
-        expected = layout.scaled_to_margins(targets, guess * (upper > 0), alive)
+        expected = layout.scaled_to_margins(targets, np.where(upper > 0, guess, 0.0), alive)
         prior = learn_prior(layout, lower, upper, expected, flat, alive)
         targets, agreed = _agree(layout, partial(prior.tilted, progress=alive), alive)
     if agreed:

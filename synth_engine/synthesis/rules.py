@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from synth_engine.errors import InputError
+from synth_engine.margins.tables import impossible_cells
 from synth_engine.margins.variables import Axes, Impossible, Variable, shape_of
 from synth_engine.progress import Progress, silent
 
@@ -77,24 +77,29 @@ class Rules:
             raise self._contradiction(bans, fixed)
 
     def _dead_cells(self, bans: list[Ban], axes: Axes, progress: Progress) -> NDArray[np.bool_]:
-        kinds = [self._kinds(bans, axis) for axis in axes]
-        dead = np.zeros(shape_of(self.variables, axes), dtype=bool)
-        settled = np.zeros_like(dead)
-        for ban in bans:
-            if ban.listed.keys() <= set(axes):
-                listed = ban.rule.positions(self.variables)
-                sides = [listed.get(axis, range(self.variables[axis].size)) for axis in axes]
-                dead[np.ix_(*sides)] = settled[np.ix_(*sides)] = True
         if all(ban.listed.keys() <= set(axes) for ban in bans):
-            return dead
-        for sides in product(*kinds):
-            cell = tuple(levels[0] for levels in sides)
-            if not settled[cell]:
-                progress("Checking the impossible combinations", 0)
-                fixed = {axis: 1 << level for axis, level in zip(axes, cell, strict=True)}
-                if self._solve(bans, fixed) is None:
-                    dead[np.ix_(*sides)] = True
+            return impossible_cells(self.variables, [ban.rule for ban in bans], axes)
+        kinds = [self._kinds(bans, axis) for axis in axes]
+        dead = np.ones(shape_of(self.variables, axes), dtype=bool)
+
+        def explore(sides: list[list[int]], choices: Choices, threats: list[Ban]) -> None:
+            progress("Checking the impossible combinations", 0)
+            live = _propagate(choices, threats)
+            if live is None:
+                return
+            if len(sides) == len(axes):
+                dead[np.ix_(*sides)] = self._solve(live, choices) is None
+                return
+            axis = axes[len(sides)]
+            for levels in kinds[len(sides)]:
+                if choices[axis] >> levels[0] & 1:
+                    explore([*sides, levels], choices | {axis: 1 << levels[0]}, live)
+
+        explore([], self._free(bans), bans)
         return dead
+
+    def _free(self, bans: list[Ban]) -> Choices:
+        return {axis: (1 << self.variables[axis].size) - 1 for ban in bans for axis in ban.listed}
 
     def _kinds(self, bans: list[Ban], axis: int) -> list[list[int]]:
         """The levels of a variable, grouped so that every rule treats a group alike."""
@@ -106,8 +111,7 @@ class Rules:
 
     def _solve(self, bans: list[Ban], fixed: Choices) -> Choices | None:
         """Levels from which any pick breaks no rule, by backtracking search."""
-        free = {axis: (1 << self.variables[axis].size) - 1 for ban in bans for axis in ban.listed}
-        waiting = [(free | fixed, bans)]
+        waiting = [(self._free(bans) | fixed, bans)]
         for _ in range(MOST_STEPS):
             if not waiting:
                 return None

@@ -34,7 +34,7 @@ class Sampler:
             threads, len(seeds) * (rows + self._schedule.visits(rows)), self._progress
         )
         blocks, shape = blocks_of(rows), (len(self._variables), rows)
-        copies = [np.zeros(shape, dtype=code_type(self._variables)) for _ in seeds]
+        copies: list[NDArray] = [np.zeros(shape, dtype=code_type(self._variables)) for _ in seeds]
         streams = [np.random.default_rng(seed) for seed in seeds]
         learnt = workers.run(
             DRAWING,
@@ -91,11 +91,11 @@ class Sampler:
             if not len(broken):
                 return
             tick(0)
-            again = codes[:, broken]
+            again: NDArray = codes[:, broken]
             self._draw(again, rng)
             codes[:, broken] = again
             broken = broken[self._breaking(again)]
-        sound = np.delete(codes, broken, axis=1)
+        sound: NDArray = np.delete(codes, broken, axis=1)
         if not sound.size:
             sound = np.array(self._rules.example(), dtype=codes.dtype)[:, None]
         codes[:, broken] = sound[:, rng.integers(sound.shape[1], size=len(broken))]
