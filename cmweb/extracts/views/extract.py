@@ -1,16 +1,19 @@
 """An extract's own page, which shows whatever comes next for it, and its expiry and deletion."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
+from cmweb.accounts.models import User
 from cmweb.accounts.permissions import require_role
 from cmweb.extracts import actions, uploads
 from cmweb.extracts.details import details_of
 from cmweb.extracts.loading import load_preview
-from cmweb.extracts.models import Stage
+from cmweb.extracts.models import Extract, Stage
 from cmweb.extracts.permissions import extract_for
 from cmweb.extracts.views.errors import errors_on
 from cmweb.extracts.views.reading import ReadingForm, how_read
@@ -25,19 +28,23 @@ ROWS_SHOWN = 10
 def extract_page(request: HttpRequest, extract_id: int) -> HttpResponse:
     officer = require_role(request.user, "officer")
     extract = extract_for(officer, extract_id)
-    context = {"extract": extract, "series": extract.series}
-    if extract.deleted_at:
-        return render(request, "extracts/extract.html", context)
-    details = details_of(extract)
+    if not extract.number:
+        return _preview_page(request, officer, extract)
+    plans = extract.plans.order_by("-number")
+    # The page that followed the reading leads straight on.
+    if "reading" in request.GET and extract.ready and not plans:
+        return redirect("plans:start", extract.pk)
+    context: dict[str, Any] = {"extract": extract, "series": extract.series, "plans": plans}
     if extract.ready:
-        plans = extract.plans.order_by("-number")
-        context |= {"details": details, "how": how_read(details.options), "plans": plans}
-        # The page that followed the reading leads straight on.
-        if "reading" in request.GET and not plans:
-            return redirect("plans:start", extract.pk)
-        return render(request, "extracts/extract.html", context)
-    preview = load_preview(extract)
-    form = ReadingForm(request.POST or None, initial=details.options.model_dump())
+        details = details_of(extract)
+        context |= {"details": details, "how": how_read(details.options)}
+    return render(request, "extracts/extract.html", context)
+
+
+def _preview_page(request: HttpRequest, officer: User, extract: Extract) -> HttpResponse:
+    details, preview = details_of(extract), load_preview(extract)
+    form = ReadingForm(request.POST or None, details.options)
+    context: dict[str, Any] = {"extract": extract, "series": extract.series}
     if preview:
         form.fit_to(preview)
         context |= {

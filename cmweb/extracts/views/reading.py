@@ -11,9 +11,13 @@ DETECT = "Find it from the file"
 SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Vertical bar", " ": "Space"}
 MARKS = {".": "Point, as in 1.5", ",": "Comma, as in 1,5"}
 DATE_ORDERS = {True: "Day first: 31/01/2024", False: "Month first: 01/31/2024"}
+LAYOUT = {
+    *("header_row", "first_row", "last_row", "keep_empty_rows"),
+    *("decimal", "day_first", "as_written"),
+}
 FIELDS_OF = {
-    FileKind.TEXT: set(ReadOptions.model_fields) - {"sheet"},
-    FileKind.WORKBOOK: set(ReadOptions.model_fields) - {"encoding", "separator", "quoted"},
+    FileKind.TEXT: {"encoding", "separator", "bare_quotes", *LAYOUT},
+    FileKind.WORKBOOK: {"sheet", *LAYOUT},
     FileKind.PARQUET: set(),
 }
 
@@ -46,15 +50,14 @@ class ReadingForm(forms.Form):
     )
     decimal = _choice("Decimal mark", MARKS)
     day_first = _choice("Order of dates", DATE_ORDERS)
-    quoted = forms.TypedChoiceField(
-        label="Quotation marks",
-        required=False,
-        choices={"True": "Enclose a value", "False": "Are ordinary characters"},
-        coerce="True".__eq__,
-        empty_value=True,
+    bare_quotes = forms.BooleanField(
+        label="Quotation marks are ordinary characters", required=False
     )
     keep_empty_rows = forms.BooleanField(label="A row with no values is a record", required=False)
     as_written = forms.BooleanField(label="Leave numbers and dates as written", required=False)
+
+    def __init__(self, data: Any, given: ReadOptions | None = None) -> None:
+        super().__init__(data, initial=dict(given, bare_quotes=not given.quoted) if given else {})
 
     def fit_to(self, preview: Preview) -> None:
         """Leaves only what this kind of file can be told."""
@@ -66,7 +69,7 @@ class ReadingForm(forms.Form):
     def clean(self) -> None:
         given = {name: value for name, value in self.cleaned_data.items() if value != ""}
         try:
-            self.options = ReadOptions(**given)
+            self.options = ReadOptions(quoted=not given.pop("bare_quotes", False), **given)
         except ValidationError:
             self.add_error("encoding", "There is no encoding of that name.")
 

@@ -38,7 +38,7 @@ class DescriptionForm(forms.Form):
 
 
 class NewSeriesForm(DescriptionForm):
-    colleagues = forms.ModelMultipleChoiceField(
+    colleagues: forms.Field = forms.ModelMultipleChoiceField(
         None,
         required=False,
         widget=forms.CheckboxSelectMultiple,
@@ -55,7 +55,7 @@ class NewSeriesForm(DescriptionForm):
 
 
 class MemberForm(forms.Form):
-    user = forms.ModelChoiceField(
+    user: forms.Field = forms.ModelChoiceField(
         None,
         label="Officer to add",
         empty_label="Choose an officer",

@@ -15,9 +15,10 @@ class LongSelect(forms.Select):
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         chosen = self.format_value(value) or []
+        choices: Any = self.choices
         options = "".join(
-            f'<option value="{key}"{" selected" * (str(key) in chosen)}>{escape(str(words))}</option>'
-            for key, words in self.choices
+            f'<option value="{key}"{" selected" * (str(key) in chosen)}>{escape(words)}</option>'
+            for key, words in choices
         )
         attributes = flatatt(self.build_attrs(self.attrs, attrs))
         return format_html('<select name="{}"{}>{}</select>', name, attributes, mark_safe(options))

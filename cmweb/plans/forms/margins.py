@@ -104,7 +104,7 @@ class AnalysisForm(forms.Form):
         if outcome in predictors:
             self.add_error("predictors", "The outcome cannot also be a predictor.")
         # Pairs of predictors are needed too: without them each effect would go unadjusted.
-        self.tables = list(combinations([outcome, *predictors], 2))
+        self.tables: list[Names] = list(combinations([outcome, *predictors], 2))
         if self.cleaned_data["interactions"]:
             self.tables += [(outcome, *pair) for pair in combinations(predictors, 2)]
         self.change = f"Added the tables for an analysis of {outcome}"

@@ -1,5 +1,7 @@
 """Which tables are published, with a running estimate of what they cost and leave out."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.http import HttpResponse
@@ -64,42 +66,44 @@ def _save(editing: Editing, tables: Tables, change: str, *, adds: bool = False) 
     editing.save(draft, change)
 
 
+def _save_choice(editing: Editing, tables: Tables) -> HttpResponse:
+    """For the buttons that have no form of their own to go wrong."""
+    draft, sent = editing.draft, editing.request.POST
+    if (name := sent.get("preset", "")) in PRESETS:
+        strengths = strengths_of(editing.study)
+        if name == "related" and not strengths:
+            raise Refused("The associations are not known yet. Try again once the grid is shaded.")
+        change = f"Chose the preset “{PRESETS[name]}”"
+        _save(editing, preset(name, draft, strengths), change, adds=name == "triples")
+    elif position := sent.get("remove"):
+        names = names_of(draft.variables, item_at(_larger(draft), position))
+        _save(editing, tables.changed(drop=[names]), f"Removed {' × '.join(names)}")
+    else:
+        _save(editing, tables, "Changed the pairs")
+        if not _grid_page(editing).has_other_pages():
+            return redirect(editing.plan)
+    return editing.again()
+
+
 @plan_page("margins", rests_on=_tables_and_names)
 def margins(editing: Editing) -> HttpResponse:
-    draft, sent = editing.draft, editing.posted()
-    strengths, tables = strengths_of(editing.study), _as_ticked(editing)
+    draft, tables = editing.draft, _as_ticked(editing)
     table_form = TableForm(editing.posted("table"), draft.names)
     analysis_form = AnalysisForm(editing.posted("analysis"), draft.names)
-    adding = next((form for form in (table_form, analysis_form) if form.is_bound), None)
-    if adding:
-        if adding.is_valid():
-            with errors_on(adding):
-                _save(editing, tables.changed(add=adding.tables), adding.change, adds=True)
-                return editing.again()
-    elif sent:
-        if (name := sent.get("preset", "")) in PRESETS:
-            if name == "related" and not strengths:
-                raise Refused("The associations have not been measured yet. Try again shortly.")
-            change = f"Chose the preset “{PRESETS[name]}”"
-            _save(editing, preset(name, draft, strengths), change, adds=name == "triples")
-        elif "remove" in sent:
-            names = names_of(draft.variables, item_at(_larger(draft), sent["remove"]))
-            _save(editing, tables.changed(drop=[names]), f"Removed {' × '.join(names)}")
-        else:
-            _save(editing, tables, "Changed the pairs")
-            if "page" not in editing.request.GET and not _grid_page(editing).has_other_pages():
-                return redirect(editing.plan)
-        return editing.again()
-    ticked, page, larger = (
-        draft.but(tables=tables) if sent else draft,
-        _grid_page(editing),
-        _larger(draft),
-    )
+    adding: Any = next((form for form in (table_form, analysis_form) if form.is_bound), None)
+    if editing.posted() and not adding:
+        return _save_choice(editing, tables)
+    if adding and adding.is_valid():
+        with errors_on(adding):
+            _save(editing, tables.changed(add=adding.tables), adding.change, adds=True)
+            return editing.again()
+    ticked = draft.but(tables=tables) if adding else draft
+    page, larger = _grid_page(editing), _larger(draft)
     return editing.page(
         "margins",
         page=page,
         headings=draft.names[: max(page, default=0)],
-        grid=grid_rows(ticked, list(page), strengths),
+        grid=grid_rows(ticked, list(page), strengths_of(editing.study)),
         presets=PRESETS,
         related=RELATED,
         larger=[

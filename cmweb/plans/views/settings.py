@@ -28,7 +28,7 @@ SCALES = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 20, 50, 100)
 
 
 class SettingsForm(forms.Form):
-    policy = forms.ModelChoiceField(None, empty_label=None, widget=forms.RadioSelect)
+    policy: forms.Field = forms.ModelChoiceField(None, empty_label=None, widget=forms.RadioSelect)
     wider_limit = forms.IntegerField(
         label="A larger limit than the policy’s (optional)",
         required=False,

@@ -28,7 +28,7 @@ PLANS_OFFERED = 8
 class StartForm(forms.Form):
     source = forms.ChoiceField(label="Start from", widget=forms.RadioSelect)
     recipe = RecipeFileField(label="Recipe file, if you chose one above", required=False)
-    policy = forms.ModelChoiceField(
+    policy: forms.Field = forms.ModelChoiceField(
         None, empty_label=None, required=False, help_text="An earlier plan keeps its own policy."
     )
 

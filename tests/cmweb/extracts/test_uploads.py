@@ -107,7 +107,7 @@ def test_a_large_file_that_cannot_be_read_can_be_corrected_without_sending_it_ag
     page = send_all(client, series, extracts.survey().replace(b"1005,", b'"1005,'))["next"]
     assert [job.state for job in run_jobs()] == ["failed"]
     assert "quot" in client.get(page).text
-    client.post(page, {"quoted": "False"})
+    client.post(page, {"bare_quotes": "on"})
     run_jobs()
     assert load_preview(Extract.objects.get()).rows[5][0] == '"1005'
     assert not Job.objects.filter(state="failed").exists()
