@@ -73,9 +73,9 @@ def audit(
     if exposures and search:
         remedies = find_remedies(plan, deduction, exposures, portion(progress, 0.3, 0.4))
     verdicts = _verdicts(plan, deduction)
-    wanted = verdicts == Verdict.UNDECIDED
+    wanted, found = verdicts == Verdict.UNDECIDED, None
     if search and wanted.any():
-        found = witnesses_for(plan, joint, deduction, wanted, steps, portion(progress, 0.4, 0.95))
+        found = _witnesses(plan, joint, deduction, wanted, steps, portion(progress, 0.4, 0.95))
         verdicts[found.proven] = Verdict.WITNESSED
 
     progress("Grouping the findings", 0.95)
@@ -113,10 +113,10 @@ def audit(
         comparisons=tuple(ledger.comparisons),
         tables=_table_summaries(margins, tables, findings),
     )
-    return Audit(summary, tables)
+    return Audit(summary, tables, found)
 
 
-def witnesses_for(
+def _witnesses(
     plan: Plan,
     joint: Joint,
     deduction: Deduction,

@@ -33,17 +33,20 @@ def checks(
             return Status.INCOMPLETE
         return Status.FINDINGS if kinds else Status.PASSED
 
-    used = [
-        counted(len(margins.tables), "table"),
-        counted(len(margins.impossible), "impossible combination"),
-        counted(len(plan.known), "total") + " known elsewhere",
-        counted(len(ledger.same), "earlier release") + " of these records",
-    ]
+    sources = {
+        "table": margins.tables,
+        "impossible combination": margins.impossible,
+        "known total": plan.known,
+        "earlier release": ledger.same,
+    }
+    used = ", ".join(counted(len(items), noun) for noun, items in sources.items() if items)
+    told = "" if plan.known else " No exact total was declared public elsewhere."
     related = "; ".join(
         f"{item.earlier}: {item.relation}{', going by its bands' if item.from_bands else ''}"
         for item in ledger.comparisons
     )
     between = (BlockKind.DIFFERENCE, BlockKind.RECODING, BlockKind.RULE, BlockKind.LIMIT)
+    witnesses = status([BlockKind.EXPOSED], FindingKind.UNDECIDED, FindingKind.INCIDENT)
     rows = [
         (
             "Bands",
@@ -53,16 +56,12 @@ def checks(
         (
             "Bounds",
             status([BlockKind.EXPOSED], FindingKind.INCOMPLETE, FindingKind.INCIDENT),
-            f"Every cell was bounded from {', '.join(used[:-1])} and {used[-1]}. A small cell "
-            f"must keep at least {policy.audit_threshold} possible values.",
+            f"Every cell was bounded from {used}. A small cell "
+            f"must keep at least {policy.audit_threshold} possible values.{told}",
         ),
         (
             "Witnesses",
-            Status.NOT_RUN
-            if not searched
-            else Status.BLOCKED
-            if totals.exposed
-            else status([], FindingKind.UNDECIDED, FindingKind.INCIDENT),
+            witnesses if searched else Status.NOT_RUN,
             f"For {totals.witnessed:,} of {counted(totals.small, 'small cell')}, other records "
             "were found that give the cell other values and the same publication.",
         ),
@@ -81,7 +80,9 @@ def checks(
         ),
         (
             "Earlier releases",
-            status(between, FindingKind.DIFFERENCE) if related else Status.NOT_RUN,
+            status(between, FindingKind.DIFFERENCE, FindingKind.INCOMPLETE)
+            if related
+            else Status.NOT_RUN,
             f"The records, recodings, rule and limit were compared. {related[:1].upper()}"
             f"{related[1:]}."
             if related

@@ -121,7 +121,13 @@ def compare_records(
     if not shared:
         return Difference(Relation.SEPARATE)
     limit = max(margins.limit, earlier.margins.limit)
-    keys = [_keys(item, records, values or {}, old, earlier.values or {}) for item in shared]
+    by_value = {
+        item: pair
+        for item in shared
+        if (pair := _keys_by_value(item, records, values or {}, old, earlier.values or {}))
+    }
+    # For each variable, a number for each row of each side, equal where the published values are.
+    keys = [by_value.get(item) or _keys_by_label(item, records, old) for item in shared]
     match = Match(keys)
     moved = _moved(shared, match, records, margins, old, earlier.margins, limit)
     if match.people >= limit:
@@ -141,7 +147,9 @@ def compare_records(
     subjects = (names.get(at, f"{v.name} in {earlier.name}") for at, v in enumerate(old.variables))
     in_order = replace(old, codes=old.codes.take(rows, axis=1))
     aligned = Aligned(earlier.name, earlier.margins, in_order, earlier.known, tuple(subjects))
-    return Difference(Relation.SAME, aligned, moved)
+    # Without the values behind two recodings, rows can be paired only as far as the labels agree.
+    guessed = [item.variable.name for item in shared if not item.unchanged and item not in by_value]
+    return Difference(Relation.SAME, aligned, moved, guessed)
 
 
 def _moved(
@@ -185,26 +193,20 @@ def _one_way_difference(ours: np.ndarray, theirs: np.ndarray) -> int:
     return int(max(gaps[gaps > 0].sum(), -gaps[gaps < 0].sum()))
 
 
-def _keys(
-    item: Shared, new: Records, new_values: RawValues, old: Records, old_values: RawValues
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of each side, a number that is equal where the published values are."""
+def _keys_by_label(item: Shared, new: Records, old: Records) -> tuple[np.ndarray, np.ndarray]:
     ours, theirs = new.codes[item.new.axis], old.codes[item.old.axis]
-    our_raw = new_values.get(item.variable.name)
-    their_raw = old_values.get(old.variables[item.old.axis].name)
-    if (
-        our_raw
-        and their_raw
-        and (by_value := _keys_by_value(item, ours, our_raw, theirs, their_raw))
-    ):
-        return by_value
     return item.new.groups.astype(np.uint16)[ours], item.old.groups.astype(np.uint16)[theirs]
 
 
 def _keys_by_value(
-    item: Shared, ours: np.ndarray, our_raw: RawColumn, theirs: np.ndarray, their_raw: RawColumn
+    item: Shared, new: Records, new_values: RawValues, old: Records, old_values: RawValues
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """Each row's level under both recipes. None where the levels' names serve as well or better."""
+    """Each row's level under both recipes. None where the labels serve as well or better."""
+    ours, theirs = new.codes[item.new.axis], old.codes[item.old.axis]
+    our_raw = new_values.get(item.variable.name)
+    their_raw = old_values.get(old.variables[item.old.axis].name)
+    if our_raw is None or their_raw is None:
+        return None
     our_levels, their_levels = _level_of_each(our_raw, ours), _level_of_each(their_raw, theirs)
     ours_then = _looked_up(our_raw, their_raw, their_levels)
     theirs_now = _looked_up(their_raw, our_raw, our_levels)

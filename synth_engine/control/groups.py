@@ -42,7 +42,7 @@ def group_disclosure(
         groups = []
         for number, mask in cells.masks.items():
             at = cells.margins.tables[number].axes.index(axis)
-            proven = proven_share(tables[number], at)[mask]
+            proven = _proven_share(tables[number], at)[mask]
             positions = np.argwhere(mask)
             surprise = overall[positions[:, at]] - proven
             groups += [
@@ -51,14 +51,13 @@ def group_disclosure(
             ]
         rows = []
         for _, number, at, position, proved in sorted(groups)[:MOST_ROWS]:
-            variables, table = cells.variables(number), tables[number]
+            variables = cells.variables(number)
             del variables[at]
             level = position.pop(at)
-            group = (*position[:at], slice(None), *position[at:])
             rows.append(
                 (
                     cell_name(variables, position),
-                    band_text(table.least[group].sum(), table.most[group].sum()),
+                    _group_size(cells.margins, number, at, tuple(position)),
                     variable.caption(level),
                     f"{floor(100 * proved)}%",
                     f"{overall[level]:.0%}",
@@ -80,7 +79,14 @@ def group_disclosure(
         )
 
 
-def proven_share(table: TableAudit, at: int) -> np.ndarray:
+def _group_size(margins: Margins, number: int, at: int, group: tuple[int, ...]) -> str:
+    table = margins.tables[number]
+    if margin := margins.by_axes.get(table.axes[:at] + table.axes[at + 1 :]):
+        return band_text(margin.lower[group], margin.upper[group])
+    return band_text(table.lower.sum(axis=at)[group], table.upper.sum(axis=at)[group])
+
+
+def _proven_share(table: TableAudit, at: int) -> np.ndarray:
     """The smallest share of its group that each cell can hold."""
     others = table.most.sum(axis=at, keepdims=True) - table.most
     # If the others must be empty, then whoever is in the group is in this cell.

@@ -208,9 +208,9 @@ def _uncompared_finding(release: Earlier, names: Sequence[str]) -> Finding:
         FindingKind.INCOMPLETE,
         release.name,
         title=f"The joint audit with {release.name} is partial",
-        text=f"These records fit the bands of {release.name}, whose extract has been deleted. The "
-        "variables below are absent or coded otherwise here, so their earlier tables could be "
-        "used only in sum. A changed cut point or pool that moves a few people would go unseen.",
+        text=f"These look like the records of {release.name}, but the variables below are absent "
+        "or coded otherwise here, and the values behind its levels are not at hand. A changed cut "
+        "point or pool that moves only a few people would go unseen.",
         columns=("Variable",),
         rows=[(name,) for name in names],
     )

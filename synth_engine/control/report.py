@@ -6,7 +6,7 @@ No text here holds a cell's true count: those are in `TableAudit.counts` alone.
 import io
 from dataclasses import dataclass, fields
 from enum import IntEnum, StrEnum
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from synth_engine.margins.bands import Counts
 from synth_engine.margins.exposure import Exposure
 from synth_engine.margins.policy import Policy
 from synth_engine.margins.variables import Axes, Frozen
+
+if TYPE_CHECKING:
+    from synth_engine.control.witnesses import Witnesses
 
 
 class Verdict(IntEnum):
@@ -192,3 +195,4 @@ class TableAudit:
 class Audit:
     summary: Summary
     tables: tuple[TableAudit, ...]
+    witnesses: "Witnesses | None" = None  # For checking the search. They need not be kept.

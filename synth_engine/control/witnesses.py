@@ -33,7 +33,8 @@ SPARE_ROWS = 2_000
 class Witnesses:
     """A list of edits. The records after some of its beginnings give the same publication."""
 
-    cells: Index
+    records: Records  # In the common refinement, where there are earlier releases.
+    cells: Index  # Numbered through the audited tables, row by row.
     # Different values that each cell took, and after how many edits; -1 where none was found.
     values: NDArray[np.int32]
     moments: NDArray[np.int32]
@@ -45,8 +46,9 @@ class Witnesses:
     def proven(self) -> Index:
         return self.cells[self.values[:, -1] >= 0]
 
-    def replay(self, records: Records, moment: int) -> Records:
+    def replay(self, moment: int) -> Records:
         """The records after that many edits."""
+        records = self.records
         codes = _editable(records, self.rows, self.spares)
         for row, axis, _, level in self.edits[:moment]:
             codes[row, axis] = level
@@ -80,7 +82,7 @@ def find_witnesses(
     cells[places, kernel.TARGET] = np.arange(len(places))
     targets = np.column_stack([np.searchsorted(starts, places, side="right") - 1, places])
     seen = np.full((len(places), deduction.threshold, 2), -1, dtype=np.int32)
-    seen[:, 0, 0], seen[:, 0, 1] = cells[places, kernel.COUNT], 0
+    seen[:, 0, kernel.VALUE], seen[:, 0, kernel.MOMENT] = cells[places, kernel.COUNT], 0
 
     rows = _sample(records, nodes, starts, targets[cells[places, kernel.COUNT] > 0], progress)
     rows = _alike_together(records, rows)
@@ -100,7 +102,8 @@ def find_witnesses(
         state=np.array([1, 0, 0, 0], dtype=np.int64),
     )
     edits = _run(search, targets, sizes, steps, progress)
-    return Witnesses(cell_numbers[places], seen[..., 0], seen[..., 1], rows, len(spares), edits)
+    values, moments = seen[..., kernel.VALUE], seen[..., kernel.MOMENT]
+    return Witnesses(records, cell_numbers[places], values, moments, rows, len(spares), edits)
 
 
 def _run(

@@ -76,22 +76,22 @@ def _clip(least: Counts, most: Counts, cells: Index, low: Counts, high: Counts) 
 class Equations:
     """Tables and their sub-margins, laid end to end in one row of cells."""
 
-    def __init__(self, finest: Sequence[Coding], tables: Iterable[Node]) -> None:
-        self.finest = tuple(finest)
+    def __init__(self, finest: Sequence[Coding], releases: Sequence[Sequence[Node]]) -> None:
+        """Each release's tables are tied to each other in its own coding, and to all others in the
+        finest. The second alone would lose what a coarse cell's parts have in common."""
         self.spans: dict[Node, slice] = {}
         self.size = 0
-        given = list(dict.fromkeys(tables))
-        for node in given:
-            self._place(node)
-        links = [
-            (self._finest(node_axes(node)), node)
-            for node in given
-            if node != self._finest(node_axes(node))
-        ] + [
-            (self._finest(table), self._finest(margin))
-            for table, margin in _sub_margins({node_axes(node) for node in given})
-        ]
-        self._batches = list(_batched(self._sums(*link) for link in links))
+        links: list[tuple[Node, Node]] = []
+        for tables in releases:
+            for node in tables:
+                self._place(node)
+            links += _links(tables)
+        coded = dict.fromkeys([*self.spans, *(margin for _, margin in links)])
+        refined = {node: tuple(finest[coding.axis] for coding in node) for node in coded}
+        if len(releases) > 1:
+            links += [(fine, node) for node, fine in refined.items() if fine != node]
+            links += _links(list(refined.values()))
+        self._batches = list(_batched(self._sums(*link) for link in dict.fromkeys(links)))
 
     def cells(self, node: Node) -> Index:
         span = self.spans[node]
@@ -111,9 +111,6 @@ class Equations:
                 return True
         return False
 
-    def _finest(self, axes: Axes) -> Node:
-        return tuple(self.finest[axis] for axis in axes)
-
     def _place(self, node: Node) -> None:
         if node not in self.spans:
             end = self.size + prod(node_shape(node))
@@ -132,8 +129,10 @@ class Equations:
         return Sums(totals, np.bincount(owner), cells.ravel()[np.argsort(owner, kind="stable")])
 
 
-def _sub_margins(tables: set[Axes]) -> list[tuple[Axes, Axes]]:
+def _links(nodes: Sequence[Node]) -> list[tuple[Node, Node]]:
     """Each table with the margins just below it, down to the total. Longer sums follow."""
+    codings = {coding.axis: coding for node in nodes for coding in node}
+    tables = set(map(node_axes, nodes))
     links = []
     seen, waiting = set(tables), sorted(tables)
     while waiting:
@@ -143,7 +142,10 @@ def _sub_margins(tables: set[Axes]) -> list[tuple[Axes, Axes]]:
             if margin not in seen:
                 seen.add(margin)
                 waiting.append(margin)
-    return sorted(links, key=lambda link: (len(link[0]), link))
+    return [
+        (tuple(codings[axis] for axis in table), tuple(codings[axis] for axis in margin))
+        for table, margin in sorted(links, key=lambda link: (len(link[0]), link))
+    ]
 
 
 def _just_below(table: Axes, tables: set[Axes]) -> list[Axes]:

@@ -35,6 +35,15 @@ class Publication:
             sorted(range(len(axes)), key=lambda at: self.codings[axes[at]].axis)
         ).ravel()
 
+    def nodes(self) -> Iterator[Node]:
+        variables = self.margins.variables
+        yield from (self.node(table.axes) for table in self.margins.tables)
+        yield from (self.node(total.locate(variables)[0]) for total in self.known)
+        for rule in self.margins.impossible:
+            node = self.node(axes_of(variables, list(rule.levels)))
+            if prod(node_shape(node)) <= MOST_RULE_CELLS:
+                yield node
+
     @property
     def bans(self) -> list[Ban]:
         return [
@@ -84,14 +93,15 @@ class Knowledge:
     def __init__(self, finest: Sequence[Coding], publications: Sequence[Publication]) -> None:
         self.publications = tuple(publications)
         self.own = publications[0]
-        self.equations = Equations(finest, self._nodes())
+        self.equations = Equations(finest, [list(item.nodes()) for item in publications])
         self.sources = [source for item in publications for source in self._given(item)]
         self.sources += self._implied(publications[1:], new=False)
         if self.own.margins.impossible:
             self.sources += self._implied(publications, new=True)
         margins = self.own.margins
         # Stands for no upper bound: so far above the total that nothing follows from it.
-        self.ceiling = 2 * (int(margins.tables[0].upper.sum()) + margins.limit)
+        totals = [int(margins.tables[0].upper.sum()), *(total.count for total in self.own.known)]
+        self.ceiling = 2 * (max(totals) + margins.limit)
 
     @classmethod
     def alone(cls, margins: Margins, known: Sequence[KnownTotal] = ()) -> "Knowledge":
@@ -135,17 +145,6 @@ class Knowledge:
             return reduce(kept + second, first, bool(second)) + second
 
         return reduce([], self.sources, False)
-
-    def _nodes(self) -> Iterator[Node]:
-        for item in self.publications:
-            yield from (item.node(table.axes) for table in item.margins.tables)
-        for item in self.publications:
-            variables = item.margins.variables
-            yield from (item.node(total.locate(variables)[0]) for total in item.known)
-            for rule in item.margins.impossible:
-                node = item.node(axes_of(variables, list(rule.levels)))
-                if prod(node_shape(node)) <= MOST_RULE_CELLS:
-                    yield node
 
     def _given(self, item: Publication) -> Iterator[Source]:
         variables, new = item.margins.variables, item is self.own
