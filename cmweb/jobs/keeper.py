@@ -74,7 +74,7 @@ class Keeper:
             env=environment,
             stdin=subprocess.PIPE,  # It ends when this pipe closes, so it is never an orphan.
             stdout=subprocess.DEVNULL,
-            start_new_session=True,
+            process_group=0,  # Ctrl-C goes to the keeper alone.
         )
 
     def _watch(self, process: psutil.Popen) -> None:

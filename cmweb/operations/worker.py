@@ -18,7 +18,7 @@ IDLE_MEMORY = 1 << 30
 
 def main(queue: str, name: str) -> None:
     threading.Thread(target=_end_with_keeper, daemon=True).start()
-    os.nice(5)  # Pages come first.
+    os.nice(10)  # Pages come first.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would hold records.
     django.setup()
     logging.captureWarnings(True)
