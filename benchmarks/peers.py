@@ -52,6 +52,7 @@ def with_humanleague(sizes: list[int], targets: Tables) -> tuple[Tables, int]:
 
 
 def with_mbi(sizes: list[int], targets: Tables) -> tuple[Tables, int]:
+    """Mirror descent rather than IPF. The time includes its compiling for this problem."""
     import jax
 
     jax.config.update("jax_enable_x64", True)
