@@ -37,7 +37,9 @@ def test_every_page_is_accessible_and_fits_a_narrow_screen(
                 page.screenshot(path=f"{gallery}/narrow-{name}.png", full_page=True)
                 page.set_viewport_size(wide)
                 page.reload()
-                page.wait_for_function("!document.querySelector('figure.chart:not([data-drawn])')".join(["() => ", ""]))
+                page.wait_for_timeout(50)
+                while page.locator("figure.chart:not([data-drawn])").count():
+                    page.wait_for_timeout(100)
                 page.screenshot(path=f"{gallery}/wide-{name}.png", full_page=True)
     assert {"plans:margins", "reviews:overview", "runs:tables", "releases:approve"} < set(checked)
     assert too_wide == []
