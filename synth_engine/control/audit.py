@@ -30,6 +30,7 @@ from synth_engine.control.witnesses import STEPS, Witnesses, find_witnesses
 from synth_engine.errors import InputError
 from synth_engine.margins.bands import Counts
 from synth_engine.margins.bounds import Deduction
+from synth_engine.margins.equations import Node
 from synth_engine.margins.exposure import Exposure
 from synth_engine.margins.known import KnownTotal
 from synth_engine.margins.policy import Policy
@@ -125,7 +126,7 @@ def _witnesses(
     progress: Progress,
 ) -> Witnesses:
     """The search must respect every table and known total of every release of these records."""
-    counts = {}
+    counts: dict[Node, Counts] = {}
     codings = [plan.records, *(release.records for release in plan.ledger.same)]
     for item, records in zip(joint.knowledge.publications, codings, strict=True):
         have = plan.counts if item is joint.knowledge.own else {}

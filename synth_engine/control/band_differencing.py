@@ -70,7 +70,7 @@ def compare_bands(records: Records, margins: Margins, earlier: Earlier) -> Diffe
     if view.people:
         return Difference(Relation.NEARLY_SAME)
     variables = view.records.variables
-    bands = Margins(variables, tuple(view.tables.values()))
+    bands = Margins(variables, tuple(view.tables.values()), limit=earlier.margins.limit)
     aligned = Aligned(earlier.name, bands, view.records, (), tuple(v.name for v in variables))
     whole = {item.old.axis for item in view.shared if item.unchanged}
     lost = [v.name for axis, v in enumerate(earlier.margins.variables) if axis not in whole]

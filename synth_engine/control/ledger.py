@@ -65,14 +65,14 @@ def nesting_blocks(rule: Rule, limit: int, earlier: Sequence[tuple[str, Rule, in
     """Bands that straddle each other narrow each other. `earlier` has names, rules and limits."""
     blocks = []
     if other_rules := [(name, other) for name, other, _ in earlier if other != rule]:
-        name, other = other_rules[0]
+        name, their_rule = other_rules[0]
         blocks.append(
             Block(
                 kind=BlockKind.RULE,
                 title=f"The rule is not that of {name}",
-                text=f"Some of these people are in {name}, under the rule “{other}”. Bands under "
+                text=f"Some of these people are in {name}, under the rule “{their_rule}”. Bands under "
                 f"“{rule}” would overlap those, and a reader could narrow both.",
-                way_out=f"Choose a policy with the rule “{other}”.",
+                way_out=f"Choose a policy with the rule “{their_rule}”.",
                 earlier=name,
             )
         )

@@ -127,7 +127,9 @@ def join(
         for release, place in zip(earlier, places[1:], strict=True)
     ]
     variables = tuple(coding.variable for coding in finest)
-    codes = np.array([subject.codes for subject in subjects], dtype=code_type(variables))
+    codes: np.ndarray = np.array(
+        [subject.codes for subject in subjects], dtype=code_type(variables)
+    )
     return Joint(Records(variables, codes), Knowledge(finest, publications))
 
 

@@ -156,7 +156,8 @@ def _layout(nodes: Sequence[Node], starts: Index, axis_count: int) -> dict[str, 
     for coding in dict.fromkeys(coding for node in [*nodes, (absent,)] for coding in node):
         places[coding] = finest, levels
         finest, levels = finest + len(coding.levels), levels + coding.variable.size
-    tables, terms, holders = [], [], []
+    tables, holders = [], []
+    terms: list[tuple[int, ...]] = []
     for number, node in enumerate(nodes):
         shape = node_shape(node)
         strides = [*(prod(shape[at + 1 :]) for at in range(len(node))), starts[-1]]

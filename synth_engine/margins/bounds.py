@@ -29,7 +29,8 @@ class Deduction:
     def __init__(self, knowledge: Knowledge, threshold: int, progress: Progress = silent) -> None:
         self.knowledge = knowledge
         self.threshold = threshold
-        self.limit = knowledge.own.margins.limit
+        # A lower limit now does not end the protection that an earlier release gave.
+        self.limit = max(item.margins.limit for item in knowledge.publications)
         self.bounds = knowledge.deduce(knowledge.sources, progress)
         if self.bounds.contradictory:
             raise _contradiction(knowledge)
