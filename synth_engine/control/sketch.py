@@ -123,8 +123,15 @@ def _keyed(key: bytes, content: bytes) -> int:
 
 
 def _hash_values(column: Column, key: bytes) -> Hashes:
-    texts = pc.utf8_lower(pc.utf8_trim_whitespace(column.values)).to_numpy(zero_copy_only=False)
-    return pd.util.hash_array(texts, hash_key=f"{_keyed(key, b''):016x}", categorize=False)
+    hashes = np.empty(len(column.values), dtype=np.uint64)
+    for start in range(0, len(hashes), PIECE):
+        texts = pc.utf8_lower(pc.utf8_trim_whitespace(column.values[start : start + PIECE]))
+        hashes[start : start + PIECE] = pd.util.hash_array(
+            texts.to_numpy(zero_copy_only=False),
+            hash_key=f"{_keyed(key, b''):016x}",
+            categorize=False,
+        )
+    return hashes
 
 
 def _describes_people(column: Column) -> bool:

@@ -11,7 +11,7 @@ tables the best edit is nearly always half of a swap between two similar records
 alone every table in whose other variables they agree.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -54,7 +54,8 @@ class Search(NamedTuple):
 
 # The kernels allocate nothing, so they do without reference counting, which is slow to compile
 # and to run.
-inner = njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")
+LEAN: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+inner = njit(**LEAN | {"no_cpython_wrapper": True})
 
 
 @inner
@@ -67,10 +68,23 @@ def _below(state: np.ndarray, bound: int) -> int:
 def _cell(
     tables: np.ndarray, terms: np.ndarray, maps: np.ndarray, record: np.ndarray, table: int
 ) -> int:
-    cell = tables[table, FIRST_CELL]
-    for term in range(tables[table, FIRST_TERM], tables[table, END_TERM]):
-        cell += terms[term, STRIDE] * maps[terms[term, MAP] + record[terms[term, AXIS]]]
-    return cell
+    cell, term = tables[table, FIRST_CELL], tables[table, FIRST_TERM]
+    # A counted loop would be vectorised, which for three terms is slower to compile and to run.
+    while True:
+        at, axis = np.uint64(term), np.uint64(terms[np.uint64(term), AXIS])
+        cell += terms[at, STRIDE] * maps[np.uint64(terms[at, MAP] + record[axis])]
+        if terms[at, AXIS] == len(record) - 1:
+            return cell
+        term += 1
+
+
+@inner
+def _crossing(cells: np.ndarray, old: int, new: int, keep: int) -> int:
+    """How many bands a record breaks by going from one cell to another."""
+    if old == keep or new == keep:
+        return FORBIDDEN
+    emptied = old < len(cells) and cells[old, COUNT] <= cells[old, LEAST]
+    return emptied + (new < len(cells) and cells[new, COUNT] >= cells[new, MOST])
 
 
 @inner
@@ -93,11 +107,9 @@ def _breaks(
         s.state[STEPS] += 1
         if shift == 0 or theirs == ours + shift:
             continue
-        for old, new in ((ours, ours + shift), (theirs, theirs - shift)):
-            if old >= 0:
-                broken += old < len(s.cells) and s.cells[old, COUNT] <= s.cells[old, LEAST]
-                broken += new < len(s.cells) and s.cells[new, COUNT] >= s.cells[new, MOST]
-                broken += FORBIDDEN * ((old == keep) | (new == keep))
+        broken += _crossing(s.cells, ours, ours + shift, keep)
+        if partner >= 0:
+            broken += _crossing(s.cells, theirs, theirs - shift, keep)
         if broken >= cutoff:
             break
     return broken
@@ -140,7 +152,9 @@ def _choose(
     offset = cell - s.tables[table, FIRST_CELL]
     for term in range(first, end):
         terms[term, WANTED] = offset // terms[term, STRIDE] % terms[term, SIZE]
-    fewest, best = FORBIDDEN, (-1, -1, -1, -1)
+    # Not a literal, for which `_breaks` would be compiled a second time.
+    fewest: Any = np.int64(FORBIDDEN)
+    best: Any = (-1, -1, -1, -1)
     turn = _below(state, end - first)
     # Records are found through each of the cell's levels in turn, and last through "absent".
     for step in range(end - first):
@@ -177,7 +191,7 @@ def _choose(
                 level = _member(s.members, s.member_starts, state, at)
                 tried += 1
                 for swap in range(2):
-                    partner = _partner(s, row, axis, level, table, term) if swap else -1
+                    partner = _partner(s, row, axis, level, table, term) if swap else swap - 1
                     if swap and partner < 0:
                         break
                     broken = _breaks(s, row, partner, axis, level, fewest, keep)
@@ -240,7 +254,7 @@ def _credit(cells: np.ndarray, changed: np.ndarray, seen: np.ndarray, state: np.
                 break
 
 
-@njit(cache=True, nogil=True, _nrt=False, no_cfunc_wrapper=True, error_model="numpy")
+@njit(cache=True, nogil=True, **LEAN)
 def move_targets(s: Search, targets: np.ndarray, effort: int, longest: int, stop: int) -> int:
     """Gives each target (table, cell) more values, by moves of up to `longest` edits.
 
