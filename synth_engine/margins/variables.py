@@ -1,7 +1,6 @@
 """Variables, their levels, and the combinations of levels that cannot occur."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -55,10 +54,6 @@ class Variable(Frozen):
     def size(self) -> int:
         return len(self.levels)
 
-    @cached_property
-    def position_of(self) -> dict[str, int]:
-        return {level: position for position, level in enumerate(self.levels)}
-
     def caption(self, position: int) -> str:
         """A level as people read it: its code, with its label where it has one."""
         level = self.levels[position]
@@ -90,11 +85,12 @@ class Impossible(Frozen):
         for axis in axes_of(variables, list(self.levels)):
             variable = variables[axis]
             listed = self.levels[variable.name]
-            if not listed or not variable.position_of.keys() >= set(listed):
+            position_of = {level: position for position, level in enumerate(variable.levels)}
+            if not listed or not position_of.keys() >= set(listed):
                 raise InputError(
                     f"The impossible combination “{self.name}” must list levels of {variable.name}."
                 )
-            found[axis] = sorted({variable.position_of[level] for level in listed})
+            found[axis] = sorted({position_of[level] for level in listed})
         return found
 
 
