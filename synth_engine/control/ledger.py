@@ -70,8 +70,8 @@ def nesting_blocks(rule: Rule, limit: int, earlier: Sequence[tuple[str, Rule, in
             Block(
                 kind=BlockKind.RULE,
                 title=f"The rule is not that of {name}",
-                text=f"Some of these people are in {name}, under the rule “{their_rule}”. Bands under "
-                f"“{rule}” would overlap those, and a reader could narrow both.",
+                text=f"Some of these people are in {name}, under the rule “{their_rule}”. Bands "
+                f"under “{rule}” would overlap those, and a reader could narrow both.",
                 way_out=f"Choose a policy with the rule “{their_rule}”.",
                 earlier=name,
             )

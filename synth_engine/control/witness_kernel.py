@@ -55,7 +55,10 @@ class Search(NamedTuple):
 # The kernels allocate nothing, so they do without reference counting, which is slow to compile
 # and to run.
 LEAN: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
-inner = njit(**LEAN | {"no_cpython_wrapper": True})
+INNER: dict[str, Any] = {**LEAN, "no_cpython_wrapper": True}
+inner = njit(**INNER)
+# A kernel is compiled anew for each literal and each narrower type that it is called with.
+wide: Any = np.int64
 
 
 @inner
@@ -152,9 +155,7 @@ def _choose(
     offset = cell - s.tables[table, FIRST_CELL]
     for term in range(first, end):
         terms[term, WANTED] = offset // terms[term, STRIDE] % terms[term, SIZE]
-    # Not a literal, for which `_breaks` would be compiled a second time.
-    fewest: Any = np.int64(FORBIDDEN)
-    best: Any = (-1, -1, -1, -1)
+    fewest, best = wide(FORBIDDEN), (-1, -1, -1, -1)
     turn = _below(state, end - first)
     # Records are found through each of the cell's levels in turn, and last through "absent".
     for step in range(end - first):
@@ -168,7 +169,7 @@ def _choose(
         for _ in range(min(length, 256 * effort)):
             # A prime stride visits every record once, and similar ones not one after another.
             place += stride - length if place + stride >= length else stride
-            row = np.int64(s.rows[start + place])
+            row = wide(s.rows[start + place])
             state[STEPS] += 1
             differing, term = 0, first
             for other in range(first, end):
@@ -269,14 +270,14 @@ def move_targets(s: Search, targets: np.ndarray, effort: int, longest: int, stop
             first_edit, state[CHANGED] = state[EDITS], 0
             if state[STEPS] >= stop or first_edit + longest + 2 > len(s.edits):
                 return done
-            goal, keep = (table, cell, change), np.int64(-1)
+            goal, keep = (table, cell, change), wide(-1)
             possible = low <= cells[cell, COUNT] + change <= high
             while possible and goal[0] >= 0 and state[EDITS] - first_edit < longest:
                 row, partner, axis, level = _choose(s, goal[0], goal[1], goal[2], keep, effort)
                 if row < 0:
                     break
                 if partner >= 0:
-                    _edit(s, partner, axis, np.int64(s.records[row, axis]))
+                    _edit(s, partner, axis, wide(s.records[row, axis]))
                 _edit(s, row, axis, level)
                 goal, keep = _fault(cells, s.changed, state), cell
             if goal[0] < 0:
@@ -286,9 +287,9 @@ def move_targets(s: Search, targets: np.ndarray, effort: int, longest: int, stop
                 state[EDITS], state[CHANGED] = at, 0
                 _edit(
                     s,
-                    np.int64(s.edits[at, ROW]),
-                    np.int64(s.edits[at, FIELD]),
-                    np.int64(s.edits[at, OLD]),
+                    wide(s.edits[at, ROW]),
+                    wide(s.edits[at, FIELD]),
+                    wide(s.edits[at, OLD]),
                 )
             state[EDITS], change, turns = first_edit, -change, turns + 1
     return len(targets)
