@@ -15,6 +15,10 @@ def length() -> int:
     return Entry.objects.aggregate(last=Max("number"))["last"] or 0
 
 
+def since(seen: int) -> QuerySet[Entry]:
+    return Entry.objects.filter(number__gt=seen)
+
+
 def of_series(series: Series) -> QuerySet[Entry]:
     return Entry.objects.filter(extract__series=series)
 

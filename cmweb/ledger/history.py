@@ -1,6 +1,6 @@
 """Finds and loads the releases that a check must take into account. For jobs only."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -18,6 +18,7 @@ from synth_engine.control.earlier import Earlier, raw_values
 from synth_engine.control.sketch import Sketch, overlaps, sketch
 from synth_engine.margins.document import load_margins
 from synth_engine.margins.records import Records
+from synth_engine.margins.tables import Margins
 from synth_engine.progress import Progress, portion
 
 SKETCH = "sketch"
@@ -39,20 +40,14 @@ class History:
 
 def history_of(extract: Extract, records: Records, progress: Progress) -> History:
     ledger = list(Entry.objects.select_related("extract__series", "revision"))
-    ours = _sketch(extract, portion(progress, 0, 0.5))
-    agreed = {extract.series_id, *holds.lifted_for(extract)}
-
-    @cache
-    def overlaps_ours(other: Extract) -> bool:
-        return overlaps(ours, Sketch.from_bytes(Vault(other).get(SKETCH)))
+    _keep_sketch(extract, portion(progress, 0, 0.5))
+    agreed, overlaps_ours = holds.audited_with(extract), _overlap_with(extract)
 
     def bears_on_ours(entry: Entry) -> bool:
         progress("Searching the ledger", 0.5 + entry.number / len(ledger) / 2)
-        if entry.extract.series_id == extract.series_id:
-            return True
         if entry.extract.deleted_at:
-            return resembles(records, load_margins(entries.kept_margins(entry.fingerprint)))
-        return overlaps_ours(entry.extract)
+            return entry.extract.series_id in agreed or resembles(records, _margins(entry))
+        return entry.extract.series_id == extract.series_id or overlaps_ours(entry.extract)
 
     related = list(filter(bears_on_ours, ledger))
     return History(
@@ -62,15 +57,24 @@ def history_of(extract: Extract, records: Records, progress: Progress) -> Histor
     )
 
 
+def is_unrelated(entry: Entry, deleted: Extract, margins: Margins) -> bool:
+    """Whether a later release has nothing to do with an extract of which only bands are left."""
+    return not (
+        entry.extract.series_id in holds.audited_with(deleted)
+        or entry.extract.deleted_at
+        or resembles(prepared(entry.revision).recoded.records, margins)
+    )
+
+
 def earlier_releases(
     extract: Extract, ours: Prepared, released: Sequence[Entry]
 ) -> Iterator[Earlier]:
     """One at a time, because each holds its records."""
+    overlaps_ours = _overlap_with(extract)
     for entry in released:
-        name = entries.name_of(entry, extract.series)
-        margins = load_margins(entries.kept_margins(entry.fingerprint))
+        name, margins = entries.name_of(entry, extract.series), _margins(entry)
         if entry.extract.deleted_at:
-            yield Earlier(name, margins)
+            yield Earlier(name, margins, related=True)
             continue
         theirs = prepared(entry.revision)
         same_rows = entry.extract == extract and _same(theirs.recoded.rows, ours.recoded.rows)
@@ -81,6 +85,7 @@ def earlier_releases(
             values=None if same_rows else raw_values(theirs.extract, theirs.recoded),
             same_rows=same_rows,
             known=theirs.known,
+            related=overlaps_ours(entry.extract),
         )
 
 
@@ -88,11 +93,21 @@ def _same(rows: np.ndarray | None, others: np.ndarray | None) -> bool:
     return rows is others if rows is None or others is None else np.array_equal(rows, others)
 
 
-def _sketch(extract: Extract, progress: Progress) -> Sketch:
+def _margins(entry: Entry) -> Margins:
+    return load_margins(entries.kept_margins(entry.fingerprint))
+
+
+def _keep_sketch(extract: Extract, progress: Progress) -> None:
     """Made at the first check, so every released extract has one until it is deleted."""
     vault = Vault(extract)
-    if vault.exists(SKETCH):
-        return Sketch.from_bytes(vault.get(SKETCH))
-    made = sketch(load_extract(extract), installation_secret(SKETCH), progress)
-    vault.put(SKETCH, made.to_bytes())
-    return made
+    if not vault.exists(SKETCH):
+        made = sketch(load_extract(extract), installation_secret(SKETCH), progress)
+        vault.put(SKETCH, made.to_bytes())
+
+
+def _overlap_with(extract: Extract) -> Callable[[Extract], bool]:
+    def sketch_of(each: Extract) -> Sketch:
+        return Sketch.from_bytes(Vault(each).get(SKETCH))
+
+    ours = sketch_of(extract)
+    return cache(lambda other: other == extract or overlaps(ours, sketch_of(other)))

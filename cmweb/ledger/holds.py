@@ -25,12 +25,14 @@ def open_holds() -> QuerySet[Hold]:
 
 
 def is_held(extract: Extract) -> bool:
-    return open_holds().filter(extract=extract).exists()
+    """Deleting the extract leaves nothing to decide on, but lifts no hold."""
+    return extract.holds.filter(lifted_at=None).exists()
 
 
-def lifted_for(extract: Extract) -> set[int]:
-    """The series whose officers have agreed to a joint audit with this extract."""
-    return set(extract.holds.exclude(lifted_at=None).values_list("earlier", flat=True))
+def audited_with(extract: Extract) -> set[int]:
+    """Its own series, and those whose officers have agreed to a joint audit."""
+    lifted = extract.holds.exclude(lifted_at=None).values_list("earlier", flat=True)
+    return {extract.series_id, *lifted}
 
 
 def place(extract: Extract, earlier_series: Iterable[Series]) -> None:

@@ -15,7 +15,7 @@ from cmweb.plans.steps import unanswered
 from cmweb.reviews import comments, states
 from cmweb.reviews.binding import binding_of, require_intact
 from cmweb.reviews.checks import check_status, queue_check
-from cmweb.reviews.clearance import clearance
+from cmweb.reviews.clearance import clearance, keep_cleared
 from cmweb.reviews.comments import About, Topic
 from cmweb.reviews.dossier import Dossier
 from cmweb.reviews.judging import findings_of, left_to_judge, require_judging
@@ -25,6 +25,7 @@ from cmweb.reviews.permissions import (
     independent_officers,
     require_author,
     require_independent,
+    submissions,
 )
 from cmweb.reviews.signed import Account, is_signed, signed_margins
 from cmweb.reviews.worksheets import marking
@@ -154,6 +155,7 @@ def release(*, actor: User, submission: Submission, version: int) -> None:
         policy=Policy.model_validate(submission.policy),
         table_count=submission.table_count,
     )
+    keep_cleared(submissions())
 
 
 @transaction.atomic

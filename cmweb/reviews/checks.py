@@ -79,7 +79,8 @@ def check_status(plan: Plan) -> CheckStatus:
         # What has been released since is a matter for the repeat before approval.
         return CheckStatus(Outcome.PASSED, check)
     if check.finished_at:
-        if entries.of_series(plan.series).filter(number__gt=check.ledger_length).exists():
+        later = entries.since(check.ledger_length)
+        if later.filter(extract__series__in=holds.audited_with(plan.extract)).exists():
             return CheckStatus(Outcome.STALE, check, "A version has been released since the check.")
         if not plan.revision.policy.in_force:
             return CheckStatus(Outcome.STALE, check, "Its policy is no longer in force.")
@@ -97,7 +98,7 @@ def status_of(check: Check) -> CheckStatus:
     return CheckStatus(Outcome.PASSED if check.passed else Outcome.BLOCKED, check)
 
 
-def queue_check(actor: User, revision: Revision, repeats: Check | None = None) -> Check:
+def queue_check(actor: User | None, revision: Revision, repeats: Check | None = None) -> Check:
     extract = revision.plan.extract
     check = Check.objects.create(revision=revision, repeats=repeats)
     check.job = enqueue(

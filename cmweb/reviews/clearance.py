@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from cmweb.accounts.models import User
 from cmweb.extracts.permissions import require_member
@@ -10,7 +11,7 @@ from cmweb.ledger import entries
 from cmweb.reviews import states
 from cmweb.reviews.checks import CheckStatus, Outcome, queue_check, status_of
 from cmweb.reviews.dossier import Dossier
-from cmweb.reviews.models import Submission
+from cmweb.reviews.models import Check, State, Submission
 from synth_engine.control.report import Block, Finding, FindingKind, Summary
 
 # What another release can change. An incident is reported, but no new table causes it.
@@ -31,17 +32,11 @@ class Clearance:
     @property
     def needed(self) -> bool:
         """Whether repeating the check is the next thing to do."""
-        repeatable = self.status.outcome in (Outcome.STALE, Outcome.FAILED)
-        return repeatable and not self.submission.extract.deleted_at
+        return self.status.outcome in (Outcome.STALE, Outcome.FAILED)
 
 
 def clearance(submission: Submission) -> Clearance:
-    check = submission.audit.repeated.select_related("job").last() or submission.audit
-    status = status_of(check)
-    # A block stays: the ledger only grows.
-    if status.passed and check.ledger_length != entries.length():
-        reason = "The agency has made another release since these tables were checked."
-        status = CheckStatus(Outcome.STALE, check, reason)
+    check, status = _latest(submission)
     if status.outcome is not Outcome.BLOCKED or submission.extract.deleted_at:
         return Clearance(submission, status)
     summary = Dossier(check).summary
@@ -67,3 +62,23 @@ def start_clearance(*, actor: User, submission: Submission) -> None:
     states.require_allowed(submission, "release")
     if clearance(submission).needed:
         queue_check(actor, submission.revision, repeats=submission.audit)
+
+
+def keep_cleared(submissions: QuerySet[Submission]) -> None:
+    """Repeats the outdated checks of those that wait for approval. It needs no extract's key.
+
+    It takes no lock, which an approval may hold: a repeat too many does no harm.
+    """
+    for submission in submissions.filter(state=State.READY):
+        if _latest(submission)[1].outcome is Outcome.STALE:
+            queue_check(None, submission.revision, repeats=submission.audit)
+
+
+def _latest(submission: Submission) -> tuple[Check, CheckStatus]:
+    check = submission.audit.repeated.select_related("job").last() or submission.audit
+    status = status_of(check)
+    # A block stays: the ledger only grows.
+    if status.passed and check.ledger_length != entries.length():
+        reason = "The agency has made another release since these tables were checked."
+        status = CheckStatus(Outcome.STALE, check, reason)
+    return check, status

@@ -3,10 +3,11 @@
 from django.utils import timezone
 
 from cmweb.jobs.work import Work
-from cmweb.ledger import holds, incidents
-from cmweb.ledger.history import History, earlier_releases, history_of
+from cmweb.ledger import entries, holds, incidents
+from cmweb.ledger.history import History, earlier_releases, history_of, is_unrelated
+from cmweb.ledger.models import Entry
 from cmweb.plans.loading import Prepared, prepared
-from cmweb.reviews.clearance import unjudged
+from cmweb.reviews.clearance import keep_cleared, unjudged
 from cmweb.reviews.dossier import Dossier
 from cmweb.reviews.models import Check
 from synth_engine.control.audit import audit
@@ -23,7 +24,8 @@ from synth_engine.synthesis.rules import check_rules
 
 
 def check_plan(work: Work) -> None:
-    check, ours, history = _begin(work)
+    check = _check_of(work)
+    ours, history = _load(work, check)
     revision, recoded = check.revision, ours.recoded
     work.progress("Counting the tables", 0.2)
     margins = coarsen(recoded.records, ours.chosen, revision.effective_policy, recoded.impossible)
@@ -39,10 +41,15 @@ def check_plan(work: Work) -> None:
 
 def repeat_check(work: Work) -> None:
     """Audits the tables as they were signed, against the ledger as it is now."""
-    check, ours, history = _begin(work)
+    check = _check_of(work)
     first = check.repeats
     assert first
-    if history.numbers == first.compared:
+    last = first.repeated.filter(passed=True).last() or first
+    if check.extract.deleted_at:
+        _repeat_from_bands(work, check, first, last)
+        return
+    ours, history = _load(work, check)
+    if history.numbers == last.compared:
         _finish(work, check, history, True, [])
         return
     signed = Dossier(first)
@@ -52,12 +59,23 @@ def repeat_check(work: Work) -> None:
     _finish(work, check, history, passed, summary.incidents)
 
 
-def _begin(work: Work) -> tuple[Check, Prepared, History]:
-    check = Check.objects.select_related("revision__plan__extract__series").get(pk=work.subject)
+def _repeat_from_bands(work: Work, check: Check, first: Check, last: Check) -> None:
+    """Without the records there can be no joint audit, so all later releases must be unrelated."""
+    margins = load_margins(entries.kept_margins(first.fingerprint))
+    history = History(entries.length(), list(Entry.objects.filter(number__in=last.compared)), set())
+    later = entries.since(last.ledger_length)
+    passed = all(is_unrelated(entry, check.extract, margins) for entry in later)
+    _finish(work, check, history, passed, [])
+
+
+def _check_of(work: Work) -> Check:
+    return Check.objects.select_related("revision__plan__extract__series").get(pk=work.subject)
+
+
+def _load(work: Work, check: Check) -> tuple[Prepared, History]:
     work.progress("Recoding the records", 0)
     ours = prepared(check.revision, portion(work.progress, 0, 0.1))
-    progress = portion(work.progress, 0.1, 0.2)
-    return check, ours, history_of(check.extract, ours.recoded.records, progress)
+    return ours, history_of(check.extract, ours.recoded.records, portion(work.progress, 0.1, 0.2))
 
 
 def _require_runnable(margins: Margins, settings: RunSettings, memory_budget: int) -> None:
@@ -97,3 +115,5 @@ def _finish(work: Work, check: Check, history: History, clean: bool, found: list
         check.ledger_length, check.compared = history.length, history.numbers
         check.finished_at = timezone.now()
         check.save()
+        if check.repeats:  # The ledger may have grown while this ran.
+            keep_cleared(check.repeats.submissions.all())

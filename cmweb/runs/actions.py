@@ -10,6 +10,7 @@ from cmweb.extracts.permissions import require_member
 from cmweb.jobs.models import Queue
 from cmweb.jobs.queueing import enqueue, retry
 from cmweb.reviews import states
+from cmweb.reviews.clearance import keep_cleared
 from cmweb.reviews.models import Submission
 from cmweb.reviews.permissions import authors, independent_officers
 from cmweb.runs.answers import Answers, Question
@@ -52,6 +53,7 @@ def finish_run(*, run: Run, output_sha256: str) -> None:
     run.save(update_fields=["output_sha256"])
     if not run.submission.extract.deleted_at:
         _queue(Comparison(run=run, kind=Kind.TABLES))
+    keep_cleared(Submission.objects.filter(pk=run.submission_id))
     _tell(independent_officers(run.submission.plan), run, "A run waits for your approval")
 
 

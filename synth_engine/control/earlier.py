@@ -46,6 +46,7 @@ class Earlier:
     values: RawValues | None = None
     same_rows: bool = False  # `records` are the audited rows, in their order.
     known: Sequence[KnownTotal] = ()
+    related: bool = False  # It may hold the same people, whatever the published variables show.
 
 
 @dataclass(frozen=True, eq=False, repr=False)

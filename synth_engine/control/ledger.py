@@ -42,6 +42,8 @@ def consult(
     for release in earlier:
         progress("Comparing with earlier releases", 1 - 0.8 ** len(ledger.comparisons))
         difference = _difference(records, margins, values, release)
+        if difference.relation is Relation.SEPARATE and release.related:
+            difference = _unmatched(records, margins, release)
         relation, from_bands = difference.relation, release.records is None
         ledger.comparisons.append(
             Comparison(earlier=release.name, relation=relation, from_bands=from_bands)
@@ -162,6 +164,15 @@ def _difference(
     )
 
 
+def _unmatched(records: Records, margins: Margins, release: Earlier) -> Difference:
+    """Other names, or other variables, leave only the number of records to compare."""
+    limit = max(margins.limit, release.margins.limit)
+    if release.records is not None and few(abs(len(records) - len(release.records)), limit):
+        return Difference(Relation.NEARLY_SAME)
+    names = [variable.name for variable in release.margins.variables]
+    return Difference(Relation.OVERLAPPING, uncompared=names)
+
+
 def _nearly_same(release: Earlier, margins: Margins) -> Block:
     limit = max(margins.limit, release.margins.limit)
     text = (
@@ -208,7 +219,7 @@ def _uncompared_finding(release: Earlier, names: Sequence[str]) -> Finding:
         FindingKind.INCOMPLETE,
         release.name,
         title=f"The joint audit with {release.name} is partial",
-        text=f"These look like the records of {release.name}, but the variables below are absent "
+        text=f"These may be the records of {release.name}, but the variables below are absent "
         "or coded otherwise here, and the values behind its levels are not at hand. A changed cut "
         "point or pool that moves only a few people would go unseen.",
         columns=("Variable",),

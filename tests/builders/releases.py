@@ -16,7 +16,6 @@ def prepared(submission, actor, **choices):
 def released(submission, approver, *, tier="signed-in", named=(), **choices):
     """Takes a submission whose run is ready. `choices` are those of `actions.prepare`."""
     package = prepared(submission, approver, **choices)
-    reviews.cleared(submission, approver)
     return actions.approve(
         actor=approver, submission=submission, sha256=package.sha256, tier=tier, named=named
     )

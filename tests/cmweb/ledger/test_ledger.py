@@ -6,6 +6,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 
 from cmweb.extracts.actions import delete_extract
+from cmweb.jobs.queueing import cancel
 from cmweb.ledger import holds
 from cmweb.ledger.models import Entry, Hold, Incident
 from cmweb.plans import actions as editing
@@ -14,7 +15,7 @@ from cmweb.reviews.checks import Outcome, check_status
 from cmweb.reviews.clearance import clearance
 from cmweb.reviews.waiting import waiting_for
 from cmweb.ui.refusals import Refused
-from tests.builders import plans, reviews, samples
+from tests.builders import extracts, plans, reviews, runs, samples
 from tests.builders.jobs import run_jobs
 
 
@@ -92,10 +93,11 @@ def test_two_submissions_in_flight(officer, reviewer, series, administrator):
     reviews.entered(plan, reviewer)
 
     for submission in (clashing, nesting):
-        assert "must be checked again" in panel(submission)
-        with pytest.raises(Refused, match="another release"):
+        assert "Checking against the ledger" in panel(submission)
+        with pytest.raises(Refused, match="not cleared"):
             actions.release(actor=reviewer, submission=submission, version=2)
-    reviews.cleared(clashing, reviewer)
+    cancel(clearance(nesting).status.job)
+    run_jobs()
     assert "does not nest" in panel(clashing)
     with pytest.raises(Refused, match="not cleared"):
         actions.release(actor=reviewer, submission=clashing, version=2)
@@ -109,7 +111,7 @@ def test_a_deleted_extract_cannot_be_cleared_again(officer, reviewer, series):
     reviews.entered(plans.plan(officer, waiting.extract), reviewer)
     delete_extract(actor=officer, extract=waiting.extract)
     assert not reviews.cleared(waiting, reviewer).cleared
-    assert "cannot be checked again" in panel(waiting)
+    assert "cannot be audited together" in panel(waiting)
 
 
 def test_a_finding_that_no_signer_saw_stops_approval(officer, reviewer, series):
@@ -180,3 +182,72 @@ def test_other_records_in_another_series_are_not_held(first, outsider):
     rows = [[f"New {row[0]}", *row[1:]] for row in samples.people(seed=5)]
     status = reviews.checked(samples.plan_on(outsider, outsider.series.get(), rows))
     assert (status.passed, status.check.compared) == (True, [])
+
+
+@pytest.fixture
+def elsewhere(outsider, reviewer):
+    """The other series, which the reviewer joins."""
+    series = outsider.series.get()
+    series.officers.add(reviewer)
+    return series
+
+
+def respelled(officer, series, rows, **choices):
+    """A plan on a file with other column names, which publishes other level names."""
+    extract = extracts.upload(officer, series, samples.csv_of(rows, samples.COLUMNS.upper()))
+    recipe = plans.plan(officer, extract).revision.draft.recipe
+    columns = [
+        column.but(levels=[level.but(name=f"{level.name}2") for level in column.levels])
+        for column in recipe.columns
+    ]
+    return plans.plan(officer, extract, recipe=recipe.but(columns=columns), **choices)
+
+
+def test_other_names_do_not_hide_the_same_people(first, officer, series, administrator):
+    plan = respelled(officer, series, less_one(), policy=samples.policy(administrator, limit=7))
+    summary = reviews.summary_of(reviews.checked(plan))
+    assert {block.kind for block in summary.blocks} == {"limit", "difference"}
+    same = reviews.checked(respelled(officer, series, samples.people()))
+    assert same.passed
+    assert "incomplete" in {finding.kind for finding in reviews.summary_of(same).findings}
+
+
+@pytest.mark.parametrize(("seed", "deleted"), [(5, False), (5, True), (1, True)])
+def test_a_release_elsewhere_is_checked_against_unasked(
+    officer, reviewer, outsider, series, elsewhere, seed, deleted
+):
+    waiting = reviews.ready_without_a_run(samples.plan_on(officer, series), reviewer)
+    if deleted:
+        delete_extract(actor=officer, extract=waiting.extract)
+    reviews.entered(samples.plan_on(outsider, elsewhere, samples.people(seed=seed)), reviewer)
+    assert clearance(waiting).status.running
+    run_jobs()
+    assert clearance(waiting).cleared == (seed == 5)
+
+
+def test_a_run_that_ends_after_a_release_is_checked_unasked(officer, reviewer, series):
+    late = reviews.submitted(samples.plan_on(officer, series))
+    reviews.entered(plans.plan(officer, late.extract), reviewer)
+    runs.ready(reviews.signed(late, reviewer))
+    assert clearance(late).cleared
+
+
+def test_deleting_an_extract_does_not_lift_its_hold(first, officer, outsider):
+    Hold.objects.create(extract=first.extract, earlier=outsider.series.get())
+    delete_extract(actor=officer, extract=first.extract)
+    assert holds.is_held(first.extract)
+
+
+def test_a_lifted_hold_keeps_two_series_in_each_check(
+    officer, reviewer, outsider, series, elsewhere
+):
+    """Even for a release that came after the check, and whose bands alone would not show it."""
+    plan = samples.plan_on(officer, series)
+    assert reviews.checked(plan).passed
+    theirs = respelled(outsider, elsewhere, samples.people())
+    reviews.entered(theirs, reviewer)
+    assert reviews.checked(plans.plan(officer, plan.extract)).held
+    holds.lift(actor=reviewer, hold=Hold.objects.get())
+    assert check_status(plan).outcome is Outcome.STALE
+    delete_extract(actor=outsider, extract=theirs.extract)
+    assert reviews.checked(plan).check.compared == [1]

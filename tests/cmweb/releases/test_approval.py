@@ -104,9 +104,7 @@ def test_a_failed_build_publishes_nothing_and_can_be_retried(ready, reviewer, mo
     assert approve(reviewer, package).version == 1
 
 
-def test_a_later_version_is_checked_again_and_says_what_changed(
-    ready, reviewer, as_user, researcher
-):
+def test_a_later_version_says_what_changed(ready, reviewer, as_user, researcher):
     first, second = ready(tables=[("sex", "region")]), ready(tables=[("sex", "job")])
     early = releases.prepared(second, reviewer)
     old = releases.released(first, reviewer)
@@ -114,8 +112,6 @@ def test_a_later_version_is_checked_again_and_says_what_changed(
         approve(reviewer, early)
     with pytest.raises(Refused, match="change note"):
         actions.prepare(actor=reviewer, submission=second)
-    with pytest.raises(Refused, match="check"):
-        approve(reviewer, releases.prepared(second, reviewer))
     new = releases.released(second, reviewer, change_note="Jobs in place of regions.")
 
     reader = as_user(researcher)
