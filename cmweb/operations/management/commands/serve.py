@@ -1,5 +1,6 @@
 import sys
 from argparse import ArgumentParser
+from io import StringIO
 from typing import Any
 
 from django.conf import settings
@@ -31,7 +32,8 @@ class Command(BaseCommand):
         )
 
     def greet(self, email: str | None) -> None:
-        if not User.objects.filter(is_administrator=True, is_active=True).exists():
+        administrators = User.objects.filter(is_administrator=True, is_active=True)
+        if all(each.awaited for each in administrators):
             self.invite_administrator(email)
         self.stdout.write(f"cmweb is at {settings.SITE_URL}, with its data in {settings.HOME}.")
         self.stdout.write("Stop it with Ctrl-C.")
@@ -40,7 +42,12 @@ class Command(BaseCommand):
     def invite_administrator(self, email: str | None) -> None:
         if not email and sys.stdin.isatty():
             email = input("There is no administrator yet. Their e-mail address: ").strip()
-        if email:
-            call_command("invite", email, "--name", "Administrator", "--role", "administrator")
-        else:
+        if not email:
             self.stdout.write("There is no administrator yet. Start with --administrator EMAIL.")
+            return
+        if User.objects.filter(email=email.lower(), is_administrator=True).exists():
+            command = ["recover", email]  # Invited before, but the link was never used.
+        else:
+            command = ["invite", email, "--name", "Administrator", "--role", "administrator"]
+        link = call_command(*command, stdout=StringIO())
+        self.stdout.write(f"To make the administrator's account, open {link}")
