@@ -94,15 +94,15 @@ def main() -> None:
         sites.embedded(Path(folder), "--synthesis-workers", "2") as site,
     ):
         extract = site.inside.upload(str((options.data / ADULT.name).resolve()))
-        first = site.inside.signed(extract, {}, recipe)
+        first = site.inside.submitted(extract, {}, recipe)
         visitors = people(site, site.inside.released(first), first)
-        signed = [
-            site.inside.signed(extract, {"scale": options.scale}, recipe) for _ in range(RUNS)
+        waiting = [
+            site.inside.submitted(extract, {"scale": options.scale}, recipe) for _ in range(RUNS)
         ]
 
         over = threading.Event()
         with ThreadPoolExecutor(len(visitors)) as pool:
-            jobs = [site.inside.start_run(each) for each in signed]
+            jobs = [site.inside.start_run(each) for each in waiting]
             start = time.perf_counter()
             browsing = [
                 pool.submit(browse, visitor, pages, options.pause, seed, over)
@@ -117,7 +117,7 @@ def main() -> None:
         timings = [timing for each in browsing for timing in each.result()]
         once = sum(
             site.inside.job(job)["attempt"] == site.inside.endings(submission) == 1
-            for job, submission in zip(jobs, signed, strict=True)
+            for job, submission in zip(jobs, waiting, strict=True)
         )
 
     report(timings, seconds)

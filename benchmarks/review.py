@@ -32,10 +32,12 @@ def submit(title: str, records: Records, people: list[Any], **choices: Any) -> A
 
 
 def count_decisions(submission: Any, reviewer: Any) -> None:
+    from cmweb.jobs.queueing import cancel
     from cmweb.reviews.judging import findings_of
     from tests.builders import reviews
 
     assert reviews.signed(submission, reviewer).state == "signed"
+    cancel(submission.run.job)
     findings = len(findings_of(submission))
     print(
         f"  {findings + 2} decisions: {findings} findings, the other tables together, and the "

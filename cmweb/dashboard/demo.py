@@ -20,7 +20,6 @@ from cmweb.releases.models import Tier
 from cmweb.reviews import actions as reviews
 from cmweb.reviews import judging
 from cmweb.reviews.models import Submission
-from cmweb.runs.actions import queue_run
 from synth_engine.extract.recipe_file import load_recipe
 
 DATA = Path(__file__).parent / "demo_data"
@@ -61,7 +60,7 @@ def fill(officer: User, reviewer: User) -> None:
         recipe = load_recipe((DATA / "adult_11.toml").read_bytes())
         plan = plans.create_plan(actor=officer, extract=_upload(officer, series), recipe=recipe)
         plans.answer(actor=officer, plan=plan, sensitive=["income"])
-        _release(_submit(officer, plan), officer, reviewer)
+        _release(_submit(officer, plan), reviewer)
     released = series.releases.earliest("version").submission
     if not Submission.objects.filter(pk__gt=released.pk).exists() and released.extract.ready:
         triple = ["age", "sex", "income"]
@@ -87,11 +86,10 @@ def _submit(officer: User, plan: Plan) -> Submission:
     return reviews.submit(actor=officer, plan=plan)
 
 
-def _release(submission: Submission, officer: User, reviewer: User) -> None:
+def _release(submission: Submission, reviewer: User) -> None:
     for position in judging.left_to_judge(reviewer, submission):
         judging.accept(actor=reviewer, submission=submission, position=position)
     reviews.sign(actor=reviewer, submission=submission, fingerprint=submission.fingerprint)
-    queue_run(actor=officer, submission=submission)
     _wait_for_workers()
     package = releases.prepare(actor=reviewer, submission=submission)
     _wait_for_workers()

@@ -22,6 +22,8 @@ class Next:
     text: str
     button: str = ""
     url: str = ""
+    # Whether the button starts something, and does not just lead to a page.
+    posts: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,6 @@ def _run(live: Submission | None) -> Step:
     url = reverse("runs:result", args=[live.pk])
     if live.state in RUN_DONE:
         return Step(title, url, "Done", "good", hint)
-    if not hasattr(live, "run"):
-        return Step(title, url, "To do", "wait", hint)
     job = live.run.job
     return Step(title, url, job.get_state_display(), "busy" if job.active else "bad", hint)
 
@@ -103,23 +103,32 @@ def _next_in_draft(plan: Plan, rounds: list[Submission]) -> Next:
         if last.state == State.DECLINED:
             url = reverse("runs:result", args=[last.pk])
             return Next("The result was declined.", "Read the reason", url)
+    status = check_status(plan)
+    if status.running or status.has_result:
+        url = reverse("reviews:check", args=[plan.pk])
+        return Next(f"The check’s status is “{status.words}”.", "Go to the check", url)
     return Next(
         "Change what you need below, then check the tables and submit them.",
         "Check the tables",
-        reverse("reviews:check", args=[plan.pk]),
+        reverse("reviews:start-check", args=[plan.pk]),
+        posts=True,
     )
 
 
 def _next_for(user: User, live: Submission) -> Next:
     result = reverse("runs:result", args=[live.pk])
     match live.state:
+        case State.IN_REVIEW if live.extract.deleted_at:
+            return Next("The extract has been deleted, so these tables cannot be reviewed.")
         case State.IN_REVIEW:
             if is_independent(user, live) and not live.signatures.filter(signer=user).exists():
                 url = live.get_absolute_url()
                 return Next("The tables wait for your review.", "Review the tables", url)
             return Next("The tables wait for another officer’s review.")
         case State.SIGNED:
-            return Next("The tables are signed, so records can be drawn.", "Go to the run", result)
+            return Next(
+                "The tables are signed, and wait for their run.", "Go to the run", result
+            )
         case State.READY:
             if is_independent(user, live):
                 return Next("The records wait for your approval.", "See the result", result)

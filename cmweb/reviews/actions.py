@@ -19,7 +19,7 @@ from cmweb.reviews.clearance import clearance, keep_cleared
 from cmweb.reviews.comments import About, Topic
 from cmweb.reviews.dossier import Dossier
 from cmweb.reviews.judging import findings_of, left_to_judge, require_judging
-from cmweb.reviews.models import Check, Signature, Step, Submission
+from cmweb.reviews.models import Check, Signature, State, Step, Submission, fully_signed
 from cmweb.reviews.permissions import (
     authors,
     independent_officers,
@@ -62,6 +62,12 @@ def submit(*, actor: User, plan: Plan, check_id: int | None = None, note: str = 
         )
     if check_id not in (None, status.check.pk):
         raise Refused("The plan was checked again after you opened the page. Read the new check.")
+    rejected = submissions().filter(plan__extract__series=plan.series, state=State.REJECTED)
+    if same := rejected.filter(fingerprint=status.check.fingerprint).first():
+        raise Refused(
+            f"These very tables were rejected as {str(same.plan).lower()}, which is final. "
+            "Read the reasons there, and change the variables, the margins or the limit."
+        )
     revision = plan.revision
     submission = Submission(
         plan=plan,
@@ -115,7 +121,8 @@ def sign(*, actor: User, submission: Submission, fingerprint: str) -> Signature:
     if is_signed(submission):
         entries.keep_margins(fingerprint, margins_json)
         states.move(submission=submission, event="sign", actor=actor, fingerprint=fingerprint)
-        _tell_authors("Your submission is signed and can be run", submission)
+        fully_signed.send(sender=Submission, actor=actor, submission=submission)
+        _tell_authors("Your submission is signed", submission)
     return signature
 
 

@@ -1,10 +1,14 @@
 from django.db import models
+from django.dispatch import Signal
 from django.urls import reverse
 
 from cmweb.accounts.models import User
 from cmweb.extracts.models import Extract, Series
 from cmweb.jobs.models import Job
 from cmweb.plans.models import Plan, Revision
+
+# Sent with `actor` and `submission`, in the transaction of the last signature.
+fully_signed = Signal()
 
 
 class Check(models.Model):

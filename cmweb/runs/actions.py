@@ -1,4 +1,4 @@
-"""Queueing a run, putting questions to the truth, and declining."""
+"""Ending a run, putting questions to the truth, and declining."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from cmweb.accounts.models import User
 from cmweb.activity.log import record
 from cmweb.extracts.permissions import require_member
 from cmweb.jobs.models import Queue
-from cmweb.jobs.queueing import enqueue, retry
+from cmweb.jobs.queueing import enqueue
 from cmweb.reviews import states
 from cmweb.reviews.clearance import keep_cleared
 from cmweb.reviews.models import Submission
@@ -19,31 +19,6 @@ from cmweb.ui.mail import notify
 from cmweb.ui.refusals import Refused
 from synth_engine.errors import InputError
 from synth_engine.margins.bands import Counts
-
-
-@transaction.atomic
-def queue_run(*, actor: User, submission: Submission) -> Run:
-    """Starts the run, or queues a failed or cancelled one again. Asking twice makes one run."""
-    require_member(actor, submission.series)
-    states.lock(submission)
-    states.require_allowed(submission, "finish_run")
-    run = Run.objects.filter(submission=submission).first()
-    if run and run.job.active:
-        return run
-    if run:
-        retry(run.job)
-    else:
-        job = enqueue(
-            "runs.synthesise",
-            queue=Queue.SYNTHESIS,
-            title="Drawing synthetic records",
-            subject=submission.pk,
-            actor=actor,
-            series_id=submission.series.pk,
-        )
-        run = Run.objects.create(submission=submission, job=job)
-    record(actor=actor, action="run.queued", series_id=submission.series.pk, subject=submission)
-    return run
 
 
 def finish_run(*, run: Run, output_sha256: str) -> None:

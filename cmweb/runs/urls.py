@@ -5,7 +5,6 @@ from cmweb.runs import comparison_views, views
 app_name = "runs"
 pages = [
     path("", views.result, name="result"),
-    path("start/", views.start, name="start"),
     path("decline/", views.decline, name="decline"),
     path("tables/", comparison_views.tables, name="tables"),
     path("tables/<int:position>/", comparison_views.table, name="table"),

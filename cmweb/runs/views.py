@@ -6,7 +6,6 @@ from typing import Any, cast
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
 from cmweb.accounts.models import User
 from cmweb.reviews import states
@@ -89,12 +88,6 @@ def result(request: HttpRequest, submission_id: int) -> HttpResponse:
                 "heat_map": charts.heat_map(answer.kept, table_link(submission)),
             }
     return show(request, "result", submission, **context)
-
-
-@require_POST
-def start(request: HttpRequest, submission_id: int) -> HttpResponse:
-    user, submission = opened(request, submission_id)
-    return redirect(actions.queue_run(actor=user, submission=submission))
 
 
 def decline(request: HttpRequest, submission_id: int) -> HttpResponse:

@@ -85,7 +85,6 @@ def prepare(page, shot):
     go(page, "button", "Save and go on")
     expect(page.get_by_text("11 variables")).to_be_visible()
     shot(page, "task-list")
-    go(page, "link", "Check the tables")
     go(page, "button", "Check the tables")
     go(page, "button", "Submit for review")
 
@@ -104,8 +103,7 @@ def sign(page, shot):
 
 
 def approve(page):
-    go(page, "link", "My work")
-    go(page, "link", "Check and approve the result")
+    expect(page.get_by_text(re.compile("fitted cells")).first).to_be_visible(timeout=JOB)
     go(page, "link", "Go to approval")
     go(page, "button", "Build the files")
     tick(page, "I have looked at the files")
@@ -119,10 +117,6 @@ def test_adult_goes_from_upload_to_download(new_page, shot, tmp_path):
         researcher = join(site, new_page, "Researcher", "researcher")
         prepare(officer, shot)
         sign(reviewer, shot)
-        go(officer, "link", "My work")
-        go(officer, "link", "Start the run")
-        go(officer, "button", "Start the run")
-        expect(officer.get_by_text(re.compile("fitted cells")).first).to_be_visible(timeout=JOB)
         approve(reviewer)
 
         go(researcher, "link", "Catalogue")

@@ -10,14 +10,13 @@ def test_an_officer_runs_a_submission_and_looks_into_the_result(
     submission = runs.signed_survey(officer, reviewer, series)
     page = visit(reviewer)
 
-    def work_after(button):
-        page.get_by_role("button", name=button).click()
+    def work():
         expect(page.get_by_role("progressbar")).to_be_visible()
         run_jobs()
         expect(page.get_by_role("progressbar")).to_have_count(0)
 
     page.goto(f"/submissions/{submission.pk}/result/")
-    work_after("Start the run")
+    work()
     expect(page.get_by_text("mean S_pMSE")).to_be_visible()
     accessible(page)
     squares = page.locator("figure.chart").last.locator(".nsewdrag")
@@ -31,7 +30,8 @@ def test_an_officer_runs_a_submission_and_looks_into_the_result(
     page.get_by_role("button", name="Choose predictors").click()
     page.get_by_label("yes", exact=True).check()
     page.get_by_label("area").check()
-    work_after("Fit the regression")
+    page.get_by_role("button", name="Fit the regression").click()
+    work()
     expect(page.locator(".ytick").last).to_contain_text("area: ")
     accessible(page)
 

@@ -79,6 +79,7 @@ def test_from_an_exposed_cell_to_a_signature(visit, officer, reviewer, series, a
     page.get_by_role("link", name="Continue to sign").click()
     page.get_by_label("accept together the 15 that I have not opened").check()
     press(page, "Sign")
+    page.goto(submission.get_absolute_url())
     page.get_by_role("link", name="Sign-off record").click()
     expect(page.get_by_text("1 of 16: region × job")).to_be_visible()
     accessible(page)

@@ -1,5 +1,6 @@
 """Takes a plan through its check and review, by the real actions."""
 
+from cmweb.jobs.queueing import cancel
 from cmweb.ledger import entries
 from cmweb.reviews import actions, judging, states
 from cmweb.reviews.checks import check_status
@@ -46,6 +47,7 @@ def cleared(submission, actor):
 
 def ready_without_a_run(plan, reviewer):
     submission = signed(submitted(plan), reviewer)
+    cancel(submission.run.job)
     states.move(submission=submission, event="finish_run", actor=None)
     return submission
 

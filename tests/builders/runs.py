@@ -1,16 +1,16 @@
 import numpy as np
 
-from cmweb.runs.actions import queue_run
+from cmweb.runs.models import Run
 from tests.builders import extracts, plans, reviews
 from tests.builders.jobs import run_jobs
 
 
-def ready(submission, actor=None):
-    """Runs a signed submission, and compares it with the truth. Returns its Run."""
-    run = queue_run(actor=actor or submission.submitted_by, submission=submission)
+def ready(submission):
+    """Waits for a signed submission's run and its comparison with the truth. Returns the Run."""
     run_jobs()
     submission.refresh_from_db()
-    run.refresh_from_db()
+    run = Run.objects.get(submission=submission)
+    run.submission = submission
     assert run.finished, run.job.failure
     return run
 

@@ -24,7 +24,6 @@ from cmweb.releases.downloads import accept_terms
 from cmweb.releases.models import Release
 from cmweb.reviews.models import Submission
 from cmweb.reviews.signed import signed_margins
-from cmweb.runs.actions import queue_run
 from cmweb.runs.models import Run
 from cmweb.runs.outputs import copies_of
 from synth_engine.extract.recipe_file import load_recipe
@@ -78,18 +77,18 @@ def columns(extract_id):
     return {column.name: column.texts(slice(20)) for column in extract.columns}
 
 
-def signed(extract_id=None, settings=None, recipe_path=None):
+def submitted(extract_id=None, settings=None, recipe_path=None):
     extract = Extract.objects.get(pk=extract_id or upload())
     recipe = recipe_path and load_recipe(Path(recipe_path).read_bytes())
     plan = plans.plan(
         person("officer"), extract, recipe=recipe, settings=RunSettings(**settings or {})
     )
-    return reviews.signed(reviews.submitted(plan), person("reviewer")).pk
+    return reviews.submitted(plan).pk
 
 
 def start_run(submission_id):
     submission = Submission.objects.get(pk=submission_id)
-    return queue_run(actor=person("officer"), submission=submission).job.pk
+    return reviews.signed(submission, person("reviewer")).run.job.pk
 
 
 def job(job_id):
@@ -125,7 +124,7 @@ def prepared(submission_id):
     """Runs it if need be, and builds its zip. Returns the hash by which that is approved."""
     submission = Submission.objects.get(pk=submission_id)
     if not Run.objects.filter(submission=submission).exists():
-        runs.ready(submission)
+        runs.ready(reviews.signed(submission, person("reviewer")))
     package = releases.prepared(submission, person("approver"))
     reviews.cleared(submission, person("approver"))
     return package.sha256
@@ -133,7 +132,7 @@ def prepared(submission_id):
 
 def released(submission_id):
     submission = Submission.objects.get(pk=submission_id)
-    runs.ready(submission)
+    runs.ready(reviews.signed(submission, person("reviewer")))
     release = releases.released(submission, person("approver"), tier="open")
     return release.get_absolute_url()
 

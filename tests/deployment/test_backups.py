@@ -16,7 +16,7 @@ def backup(tmp_path_factory):
     archive, key = folder / "backup.zip", folder / "home/keys/master.key"
     with sites.embedded(folder) as site:
         extract = site.inside.upload()
-        site.inside.released(site.inside.signed(extract))
+        site.inside.released(site.inside.submitted(extract))
         rows, columns = site.inside.dump(), site.inside.columns(extract)
         assert sites.cmweb(site.environment, "backup", archive).returncode == 0
     return SimpleNamespace(

@@ -17,7 +17,7 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     with servers.s3(folder / "s3") as settings, sites.composed(folder, **settings) as running:
         running.extract = running.inside.upload()
-        running.page = running.inside.released(running.inside.signed(running.extract))
+        running.page = running.inside.released(running.inside.submitted(running.extract))
         yield running
 
 

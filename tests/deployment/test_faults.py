@@ -77,13 +77,13 @@ def no_room(processes, beyond):
 
 def test_adult_goes_from_upload_to_a_verified_download(site):
     extract = site.inside.upload(str(ADULT))
-    page = site.inside.released(site.inside.signed(extract, {}, str(ADULT_11)))
+    page = site.inside.released(site.inside.submitted(extract, {}, str(ADULT_11)))
     zipped = site.visitor().get(f"{page}download/").content
     assert verify_release(io.BytesIO(zipped), site.inside.public_key().encode()).passed
 
 
 def test_the_synthesis_worker_opens_neither_extracts_nor_keys(site):
-    submission = site.inside.signed()
+    submission = site.inside.submitted()
     site.inside.start_run(submission)
     assert site.inside.has_one_right_result(submission)
     opened = (site.probe / "opened").read_text()
@@ -92,7 +92,7 @@ def test_the_synthesis_worker_opens_neither_extracts_nor_keys(site):
 
 
 def test_a_worker_killed_in_mid_run(site):
-    submission = site.inside.signed()
+    submission = site.inside.submitted()
     with site.told_to("hold"):
         job = site.inside.start_run(submission)
         site.held_worker().kill()
@@ -101,7 +101,7 @@ def test_a_worker_killed_in_mid_run(site):
 
 
 def test_a_message_delivered_twice(site):
-    first, second = site.inside.signed(), site.inside.signed()
+    first, second = site.inside.submitted(), site.inside.submitted()
     with site.told_to("hold"):
         job = site.inside.start_run(first)
         site.held_worker()
@@ -113,7 +113,7 @@ def test_a_message_delivered_twice(site):
 
 def test_a_broker_restarted_with_jobs_queued(site):
     """The worker's machine goes too, so nothing remembers the first job but its row."""
-    submissions = [site.inside.signed() for _ in range(3)]
+    submissions = [site.inside.submitted() for _ in range(3)]
     lost = [site.processes.get(name, site.web) for name in ("redis", "synthesis-worker")]
     with site.told_to("hold"):
         site.inside.start_run(submissions[0])
@@ -130,7 +130,7 @@ def test_a_broker_restarted_with_jobs_queued(site):
 
 
 def test_a_job_over_its_memory_budget(site, officer):
-    submission = site.inside.signed()
+    submission = site.inside.submitted()
     with site.told_to("swell"):
         job = site.inside.start_run(submission)
         until(lambda: state_of(site, job) == "failed")
@@ -142,7 +142,7 @@ def test_a_job_over_its_memory_budget(site, officer):
 
 
 def test_a_cancelled_job_that_does_not_stop_is_stopped(site, officer):
-    submission = site.inside.signed()
+    submission = site.inside.submitted()
     with site.told_to("hold"):
         job = site.inside.start_run(submission)
         worker = site.held_worker()
@@ -154,7 +154,7 @@ def test_a_cancelled_job_that_does_not_stop_is_stopped(site, officer):
 @needs_limits
 def test_a_disk_that_fills_during_a_run(site, officer):
     """With SQLite the worker cannot even record its failure, so it makes way for another."""
-    submission = site.inside.signed()
+    submission = site.inside.submitted()
     with site.told_to("hold"):
         job = site.inside.start_run(submission)
         full = no_room([site.held_worker()], beyond=100)
@@ -206,7 +206,7 @@ def test_a_server_killed_in_mid_upload(site, officer):
 
 def test_approvals_at_once_make_one_release_and_leave_no_gap(site):
     extract = site.inside.upload()
-    rivals = [site.inside.signed(extract), site.inside.signed(extract, {"copies": 2})]
+    rivals = [site.inside.submitted(extract), site.inside.submitted(extract, {"copies": 2})]
     hashes = {each: site.inside.prepared(each) for each in rivals}
     sessions = [site.inside.session(name) for name in ("reviewer", "approver")]
 
@@ -227,7 +227,7 @@ def test_approvals_at_once_make_one_release_and_leave_no_gap(site):
 
 def test_an_altered_release_is_not_served(site):
     before = set(site.folder.rglob("*.zip"))
-    page = site.inside.released(site.inside.signed())
+    page = site.inside.released(site.inside.submitted())
     (stored,) = set(site.folder.rglob("*.zip")) - before
     tamper(stored)
     answer = site.visitor().get(f"{page}download/")
@@ -249,7 +249,7 @@ def test_no_planted_value_is_anywhere_in_the_clear(site, officer):
         ends.append(state_of(site, site.inside.confirm(extract)))
     assert ends == ["failed", "done"]
     assert name in officer.get(f"/extracts/{extract}/?q={label}").text
-    site.inside.released(site.inside.signed(extract))
+    site.inside.released(site.inside.submitted(extract))
     archive = site.folder / "backup.zip"
     assert sites.cmweb(site.environment, "backup", archive).returncode == 0
 

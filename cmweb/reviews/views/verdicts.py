@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from cmweb.reviews import actions, judging, states
 from cmweb.reviews.clearance import start_clearance
 from cmweb.reviews.forms import ReasonsForm, SignForm
-from cmweb.reviews.models import Submission
+from cmweb.reviews.models import State, Submission
 from cmweb.reviews.permissions import require_author, require_independent
 from cmweb.reviews.views.common import officer_and_submission
 from cmweb.reviews.worksheets import marks_of
@@ -30,6 +30,8 @@ def sign(request: HttpRequest, submission_id: int) -> HttpResponse:
         shown = form.cleaned_data["fingerprint"]
         actions.sign(actor=officer, submission=submission, fingerprint=shown)
         messages.success(request, "You have signed this submission.")
+        if submission.state == State.SIGNED:
+            return redirect("runs:result", submission.pk)
         return redirect(submission)
     context = _asking(submission, "Sign these tables", "Sign") | {
         "form": form,

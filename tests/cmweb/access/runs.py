@@ -1,6 +1,5 @@
 PAGES = [
     "result",
-    "start",
     "decline",
     "tables",
     "table",

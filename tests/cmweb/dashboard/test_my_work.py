@@ -30,7 +30,7 @@ def test_each_stage_is_the_turn_of_the_right_person(officer, reviewer, series, a
     assert turn(officer, plan) == ("Read the reasons", ["Answer the return of plan 2, round 1"])
 
     submission = reviews.signed(reviews.submitted(plan), reviewer)
-    assert turn(officer, plan) == ("Go to the run", ["Start the run of plan 2"])
+    assert turn(officer, plan) == ("Go to the run", [])
     runs.ready(submission)
     assert turn(officer, plan) == ("", [])
     assert turn(reviewer, plan) == ("See the result", ["Check and approve the result of plan 2"])
@@ -38,7 +38,11 @@ def test_each_stage_is_the_turn_of_the_right_person(officer, reviewer, series, a
     assert turn(reviewer, plan) == ("See its page", [])
 
     delete_extract(actor=officer, extract=extract)
-    for url in ("/", series.get_absolute_url(), *(p.get_absolute_url() for p in extract.plans.all())):
+    for url in (
+        "/",
+        series.get_absolute_url(),
+        *(p.get_absolute_url() for p in extract.plans.all()),
+    ):
         assert as_user(officer).get(url).status_code == 200
 
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from django.core.exceptions import PermissionDenied
+from django.urls import reverse
 
 from cmweb.activity.models import Entry
+from cmweb.dashboard import my_work
 from cmweb.extracts.actions import delete_extract
 from cmweb.extracts.store.vault import Vault
 from cmweb.jobs import runner
@@ -10,7 +11,7 @@ from cmweb.jobs.models import Job
 from cmweb.jobs.queueing import cancel
 from cmweb.reviews.actions import recall
 from cmweb.reviews.signed import signed_margins
-from cmweb.runs.actions import decline, queue_run
+from cmweb.runs.actions import decline
 from cmweb.runs.models import Run
 from cmweb.runs.outputs import copies_of, output_of
 from cmweb.stores.base import Damaged
@@ -22,8 +23,8 @@ from tests.builders.jobs import run_jobs
 from tests.builders.stores import stored_path, tamper
 
 
-def test_a_run_needs_the_signed_margins_alone(submission, officer, monkeypatch):
-    run = queue_run(actor=officer, submission=submission)
+def test_a_run_needs_the_signed_margins_alone(submission, monkeypatch):
+    run = submission.run
     assert run.job.queue == "synthesis"
     with monkeypatch.context() as without_the_store:
         without_the_store.setattr(Vault, "__init__", lambda *_: pytest.fail("opened the store"))
@@ -35,9 +36,8 @@ def test_a_run_needs_the_signed_margins_alone(submission, officer, monkeypatch):
     assert [job.queue for job in run_jobs()] == ["extracts"]
 
 
-def test_altered_margins_are_not_run(own_stores, submission, officer):
+def test_altered_margins_are_not_run(own_stores, submission):
     tamper(stored_path(f"margins/{submission.fingerprint}.json", submission.fingerprint))
-    queue_run(actor=officer, submission=submission)
     assert [job.state for job in run_jobs()] == ["failed"]
     submission.refresh_from_db()
     assert submission.state == "signed"
@@ -50,30 +50,23 @@ def test_altered_records_are_not_read(own_stores, run):
 
 
 def test_a_run_cancelled_midway_leaves_no_result_and_can_be_queued_again(
-    submission, officer, outsider, as_user, url, monkeypatch
+    submission, officer, as_user, url, monkeypatch
 ):
-    with pytest.raises(PermissionDenied):
-        queue_run(actor=outsider, submission=submission)
     client = as_user(officer)
-    assert "Start the run" in client.get(url("result")).text
-    assert client.get(url("start")).status_code == 405
+    assert "Drawing synthetic records" in client.get(url("result")).text
     assert client.get(url("risk")).status_code == 409
-    client.post(url("start"))
-    client.post(url("start"))
     job, synthesise = Job.objects.get(queue="synthesis"), pipeline.synthesise
     with monkeypatch.context() as patch:
         patch.setattr(pipeline, "synthesise", lambda *a, **k: (synthesise(*a, **k), cancel(job))[0])
         run_jobs()
     assert not Run.objects.get().finished
     assert "Try again" in client.get(url("result")).text
+    assert [item.title for item in my_work.waiting(officer)] == ["Try again the run of plan 1"]
+    client.post(reverse("operations:retry-job", args=[job.pk]))
     assert runs.ready(submission).job == job
-    assert Entry.objects.filter(action="run.queued").count() == 2
-    with pytest.raises(Refused, match="has been run"):
-        queue_run(actor=officer, submission=submission)
 
 
 def test_a_submission_recalled_in_the_queue_is_not_run(submission, officer, as_user, url):
-    queue_run(actor=officer, submission=submission)
     recall(actor=officer, submission=submission)
     assert "was recalled" in run_jobs()[0].failure
     assert not Run.objects.get().finished
@@ -97,7 +90,7 @@ def test_declining_needs_a_reason_seals_it_and_frees_the_plan(run, reviewer, as_
 def test_whoever_is_next_gets_an_email(
     submission, officer, reviewer, second_reviewer, mailoutbox, django_capture_on_commit_callbacks
 ):
-    run = queue_run(actor=officer, submission=submission)
+    run = submission.run
     with django_capture_on_commit_callbacks(execute=True):
         runner.run(run.job.pk)
         decline(actor=reviewer, submission=submission, reason="Pay is lost")

@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class RunsConfig(AppConfig):
+    name = "cmweb.runs"
+
+    def ready(self) -> None:
+        from cmweb.runs import starting  # noqa: F401
