@@ -71,7 +71,10 @@ def dump_margins(margins: Margins) -> bytes:
 
 def load_margins(content: bytes) -> Margins:
     try:
-        document = Document.model_validate_json(content)
+        # An editor may have added a byte order mark, or saved the file as UTF-16.
+        document = Document.model_validate_json(content.decode(json.detect_encoding(content)))
+    except UnicodeError:
+        raise InputError("margins.json is not UTF-8 text. Save it again as UTF-8.") from None
     except ValidationError as error:
         raise invalid("margins.json", error) from None
     variables = document.variables
