@@ -25,7 +25,7 @@ def number_cuts(
 ) -> list[Cut]:
     """`numbers` ascend. Each band gets at least `least` people, and a heap at zero its own band."""
     zeros = counts[numbers == 0].sum()
-    if zeros < max(least, HEAP * counts.sum()) or numbers[-1] <= 0:
+    if zeros < _threshold(HEAP * counts.sum(), least) or numbers[-1] <= 0:
         return _spaced(numbers, counts, _quantile_cuts(numbers, counts, bands, decimals), least)
     positive = numbers > 0
     if counts[positive].sum() < counts.sum() / 5:
@@ -36,7 +36,7 @@ def number_cuts(
 
 def age_cuts(numbers: Numbers, counts: Numbers, least: int) -> list[Cut]:
     """The customary ten-year groups, as far as the ages reach."""
-    return _spaced(numbers, counts, list(AGE_CUTS), max(least, counts.sum() / 100))
+    return _spaced(numbers, counts, list(AGE_CUTS), _threshold(counts.sum() / 100, least))
 
 
 def date_cuts(numbers: Numbers, counts: Numbers, bands: int, least: int) -> list[Cut]:
@@ -50,6 +50,11 @@ def date_cuts(numbers: Numbers, counts: Numbers, bands: int, least: int) -> list
     starts = range((first // length + 1) * length, last + 1, length)
     cuts: list[Cut] = [date(month // 12, month % 12 + 1, 1) for month in starts]
     return _spaced(numbers, counts, cuts, least)
+
+
+def _threshold(people: float, least: int) -> float:
+    """A multiple of `least`, so that reaching it tells no more of a count than its band does."""
+    return max(people // least, 1) * least
 
 
 def _quantiles(numbers: Numbers, counts: Numbers, shares: list[float]) -> Numbers:

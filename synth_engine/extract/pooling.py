@@ -4,15 +4,19 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import count, pairwise
 
+import numpy as np
+
 from synth_engine.errors import InputError
 from synth_engine.extract.matching import recode_profile
-from synth_engine.extract.profile import Profile
+from synth_engine.extract.profile import Kind, Profile
 from synth_engine.extract.recipe import ColumnRecipe, Level, Span
 from synth_engine.extract.spans import span_name
-from synth_engine.extract.values import quoted
+from synth_engine.extract.values import as_numbers, quoted
 from synth_engine.margins.policy import Policy
 
 OTHER, MISSING = "(other)", "(missing)"
+# With no more answers than this, each of them matters.
+SHORT_LIST = 4
 _CATCH_ALL = re.compile(
     r"\(?(all )?(others?|outr[oa]s?|otr[oa]s?|autres?|andere|sonstige)\)?", re.I
 )
@@ -54,26 +58,32 @@ def pool_rare(profile: Profile, recipe: ColumnRecipe, policy: Policy) -> tuple[C
     rest = [level for level in recipe.levels if level.name not in names]
     if not rare:
         return recipe, ""
-    if sum(bool(level.span) for level in rest) > 1:
-        # Among bands, a stray word is no measurement.
-        rare = [level.but(missing=True) for level in rare]
+    if recipe.ordered and profile.kind is not Kind.TEXT:
+        # Among numbers or dates, a stray word is no measurement.
+        strays = np.isnan(as_numbers([level.name for level in rare], profile.kind is Kind.DATE))
+        rare = [x.but(missing=x.missing or bool(s)) for x, s in zip(rare, strays, strict=True)]
     said = f"{quoted([level.name for level in rare])} (under {floor} rows)"
-    host = _host(rare, rest, sizes, policy)
-    if host is None or _is_slight(host, rare, rest, sizes, policy):
-        pool = rare + ([host] if host else [])
-        rest = [level for level in rest if level is not host]
-        missing = all(level.missing for level in pool)
-        name = MISSING if missing else OTHER
-        if name in {level.name for level in rest}:
-            name = _free_name(name.strip("()"), rest)
-        values = tuple(value for level in pool for value in level.values)
-        place = len(rest) if missing else sum(not level.missing for level in rest)
-        rest.insert(place, Level(name=name, values=values, missing=missing))
-        also = f" with {quoted([host.name])}" if host else ""
-        return recipe.but(levels=rest), f"Pooled {said}{also} as {name}."
-    values = tuple(value for level in (host, *rare) for value in level.values)
-    rest[rest.index(host)] = host.but(values=values)
-    return recipe.but(levels=rest), f"Counted {said} as {quoted([host.name])}."
+    host = _catch_all(rare, rest)
+    if host is None and rest and sum(sizes[name] for name in names) < floor:
+        if recipe.ordered and not any(level.missing for level in rare) and _answers(rest):
+            levels = _into_neighbours(recipe.levels, names)
+            return recipe.but(levels=levels), f"Counted {said} under the nearest level."
+        if partner := _partner(rare, rest, sizes, policy):
+            rare.append(partner)
+            rest.remove(partner)
+            said += f" with {quoted([partner.name])}"
+        else:
+            host = _host(rest, sizes, recipe.ordered)
+    if host:
+        rest[rest.index(host)] = _taking(host, rare)
+        return recipe.but(levels=rest), f"Counted {said} as {quoted([host.name])}."
+    missing = all(level.missing for level in rare)
+    name = MISSING if missing else OTHER
+    if name in {level.name for level in rest}:
+        name = _free_name(name.strip("()"), rest)
+    pool = _taking(Level(name=name, values=(), missing=missing), rare)
+    rest.insert(len(rest) if missing else len(_answers(rest)), pool)
+    return recipe.but(levels=rest), f"Pooled {said} as {name}."
 
 
 def _sizes(profile: Profile, recipe: ColumnRecipe) -> dict[str, int]:
@@ -81,43 +91,56 @@ def _sizes(profile: Profile, recipe: ColumnRecipe) -> dict[str, int]:
     return dict(zip(recoding.variable.levels, recoding.counts, strict=True))
 
 
-def _host(
+def _answers(levels: Sequence[Level]) -> list[Level]:
+    return [level for level in levels if not level.missing]
+
+
+def _taking(host: Level, guests: Sequence[Level]) -> Level:
+    return host.but(values=tuple(value for level in (host, *guests) for value in level.values))
+
+
+def _catch_all(rare: Sequence[Level], rest: Sequence[Level]) -> Level | None:
+    if _answers(rare):
+        return next((x for x in rest if _CATCH_ALL.fullmatch(x.label or x.name)), None)
+    return next((level for level in rest if level.name == MISSING), None)
+
+
+def _into_neighbours(levels: Sequence[Level], rare: Collection[str]) -> list[Level]:
+    kept = {at: level for at, level in enumerate(levels) if level.name not in rare}
+    hosts = [at for at, level in kept.items() if not level.missing]
+    for at, level in enumerate(levels):
+        if at not in kept:
+            _, nearest = min((abs(host - at), host) for host in hosts)
+            kept[nearest] = _taking(kept[nearest], [level])
+    return list(kept.values())
+
+
+def _partner(
     rare: Sequence[Level], rest: Sequence[Level], sizes: dict[str, int], policy: Policy
 ) -> Level | None:
-    """The level that the rare ones join, or None when they are enough by themselves."""
-    only_missing = all(level.missing for level in rare)
-    for level in rest:
-        if (
-            level.name == MISSING
-            if only_missing
-            else _CATCH_ALL.fullmatch(level.label or level.name)
-        ):
-            return level
-    if sum(sizes[level.name] for level in rare) >= policy.level_floor or not rest:
+    """A level so slight that it gives up its name, to make a pool that is large enough.
+
+    The choice shows in the published levels, so it rests on bands, not on true counts.
+    """
+    # One of two answers never loses its name, and a missing level can take the pool instead.
+    if not _answers(rare) or len(rest) < 3 or any(x.missing or x.span for x in rest):
         return None
-
-    def banded(level: Level) -> int:
-        """The choice shows in the published levels, so it rests on bands, not on true counts."""
-        return sizes[level.name] // policy.limit
-
-    alike = [level for level in rest if level.missing == only_missing]
-    smallest = min(alike or rest, key=banded)
-    if _is_slight(smallest, rare, rest, sizes, policy) or (only_missing and alike):
-        return smallest
-    return max(alike or rest, key=banded)
+    banded = {level.name: sizes[level.name] // policy.limit * policy.limit for level in rest}
+    smallest, floor = min(rest, key=lambda level: banded[level.name]), policy.level_floor
+    most = min(10 * floor, sum(banded.values()) / 20) if len(rest) > SHORT_LIST else 0
+    return smallest if banded[smallest.name] < max(2 * floor, most) else None
 
 
-def _is_slight(
-    host: Level, rare: Sequence[Level], rest: Sequence[Level], sizes: dict[str, int], policy: Policy
-) -> bool:
-    """Whether a level is so small that it gives up its name rather than misdescribe the rest."""
-    if host.span or host.name == MISSING or _CATCH_ALL.fullmatch(host.label or host.name):
-        return False
-    if all(level.missing for level in rare) and not host.missing:
-        return False
-    size = sizes[host.name] // policy.limit * policy.limit
-    most = max(2 * policy.level_floor, min(10 * policy.level_floor, sum(sizes.values()) / 20))
-    return len(rest) > 2 and size < most
+def _host(rest: Sequence[Level], sizes: dict[str, int], ordered: bool) -> Level:
+    """A missing level gives its guests no false answer. Failing that, the likeliest answer.
+
+    It keeps its name: a mark would tell that someone has a rare value, and no mark that nobody has.
+    """
+    if missing := [level for level in rest if level.missing]:
+        return max(missing, key=lambda level: (not level.name, sizes[level.name]))
+    people = np.array([sizes[level.name] for level in rest])
+    median = np.searchsorted(people.cumsum(), people.sum() / 2)
+    return rest[int(median if ordered else people.argmax())]
 
 
 def _widen_bands(profile: Profile, recipe: ColumnRecipe, floor: int) -> ColumnRecipe:

@@ -2,12 +2,14 @@ import random
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synth_engine.errors import InputError
 from synth_engine.extract.profile import profiles_of
+from synth_engine.extract.reading import from_frame
 from synth_engine.extract.recipe import Role
 from synth_engine.extract.recipe_file import dump_recipe, load_recipe
 from synth_engine.extract.recode import apply_recipe
@@ -112,6 +114,37 @@ def test_a_pool_that_is_too_small_joins_another_level():
     assert levels("x", {"a": 900, "b": 500, "c": 15, "d": 1}) == {"a": 900, "b": 500, "(other)": 16}
     assert levels("x", {"a": 900, "b": 500, "": 2}) == {"a": 902, "b": 500}
     assert levels("x", {"a": 900, "Other": 50, "b": 2}) == {"a": 900, "Other": 52}
+
+
+def test_a_rare_answer_is_withheld_rather_than_turned_into_another():
+    assert levels("x", {"yes": 3, "no": 500, "": 100}) == {"no": 500, "": 103}
+    found = levels("children", {0: 300, 1: 200, 2: 30, "": 12, "many": 2})
+    assert found == {"0": 300, "1": 200, "2": 30, "": 14}
+
+
+@pytest.mark.parametrize("third", ["", "unsure"])
+def test_a_slip_of_the_pen_costs_no_answer_its_name(third):
+    assert levels("x", {"yes": 30, "no": 900, third: 100, "yse": 1})["yes"] == 30
+
+
+def test_the_rare_end_of_a_scale_joins_its_neighbour():
+    counts = {"poor": 3, "fair": 40, "good": 300, "fine": 100}
+    frame = pd.DataFrame({"x": pd.Categorical(repeated(counts), list(counts), ordered=True)})
+    extract = from_frame(frame)
+    assert level_counts(extract, suggested(extract), "x") == {"fair": 43, "good": 300, "fine": 100}
+
+
+def test_a_rare_blank_among_amounts_is_not_made_an_extreme():
+    found = levels("pay", {100: 50, 200: 40, 5000: 60, "": 2})
+    assert found == {"100": 50, "200": 42, "5000": 60}
+
+
+def test_a_cut_point_tells_no_more_than_the_bands():
+    ages = dict.fromkeys(range(20, 70), 50)
+    one, other = (levels("age", ages | {80: old}) for old in (21, 29))
+    assert list(one) == list(other)
+    one, other = (levels("pay", [*range(5, 995, 2), *[0] * none]) for none in (51, 58))
+    assert "0 or less" in one and "0 or less" in other
 
 
 def test_formulas_are_made_harmless_in_levels_and_names():
