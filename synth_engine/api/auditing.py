@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from synth_engine.api.bounding import known_total
 from synth_engine.api.files import FilePath, read_margins
-from synth_engine.api.preparing import Data, Reading, prepare
+from synth_engine.api.preparing import Data, Names, Reading, names, prepare
 from synth_engine.control import coarsening
 from synth_engine.control.audit import audit as audit_records
 from synth_engine.control.report import Summary
@@ -26,10 +26,10 @@ class Exposed(InputError):
 def coarsen(
     extract: Data,
     *,
-    columns: Sequence[str] | None = None,
+    columns: Names | None = None,
     recipe: FilePath | None = None,
     ways: int = 2,
-    tables: Iterable[Sequence[str]] = (),
+    tables: Iterable[Names] = (),
     rule: str = "bands",
     limit: int = 10,
     for_comparison: bool = False,
@@ -40,7 +40,12 @@ def coarsen(
     policy = checked("The policy", Policy, rule=rule, limit=limit)
     prepared = prepare(extract, columns, recipe, policy, reading, portion(progress, 0, 0.7))
     return publishable(
-        prepared.recoded, ways, tables, policy, for_comparison, portion(progress, 0.7, 1)
+        prepared.or_warn(),
+        ways,
+        map(names, tables),
+        policy,
+        for_comparison,
+        portion(progress, 0.7, 1),
     )
 
 
@@ -53,7 +58,7 @@ def publishable(
     progress: Progress,
 ) -> Margins:
     variables = recoded.records.variables
-    chosen = [*all_ways(len(variables), ways), *(axes_of(variables, names) for names in tables)]
+    chosen = [*all_ways(len(variables), ways), *(axes_of(variables, table) for table in tables)]
     progress("Counting", 0)
     margins = coarsening.coarsen(recoded.records, chosen, policy, recoded.impossible)
     if not for_comparison:
@@ -78,8 +83,8 @@ def audit(
     policy = checked(
         "The policy", Policy, rule=margins.rule, limit=margins.limit, audit_threshold=threshold
     )
-    names = [variable.name for variable in margins.variables]
-    recoded = prepare(extract, names, recipe, policy, reading, portion(progress, 0, 0.3)).recoded
+    columns = [variable.name for variable in margins.variables]
+    recoded = prepare(extract, columns, recipe, policy, reading, portion(progress, 0, 0.3)).recoded
     same = recoded.records.variables == margins.variables and dump_margins(margins) == dump_margins(
         coarsening.coarsen(recoded.records, margins.by_axes, policy, recoded.impossible)
     )

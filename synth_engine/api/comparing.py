@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from synth_engine.api.files import FilePath
 from synth_engine.api.pairing import Pair, pair
-from synth_engine.api.preparing import Data, Reading
+from synth_engine.api.preparing import Data, Names, Reading, names
 from synth_engine.evaluation.risk import measure_risk
 from synth_engine.evaluation.utility import compare_tables
 from synth_engine.margins.selection import all_ways
@@ -29,7 +29,7 @@ def compare(
 ) -> "pd.DataFrame":
     """S_pMSE of every table of `ways` variables."""
     both = pair(extract, synthetic, recipe, limit, reading, portion(progress, 0, 0.7))
-    return _frame(table_rows(both, ways, portion(progress, 0.7, 1)))
+    return _frame(table_rows(both, ways, portion(progress, 0.7, 1)), both)
 
 
 def compare_regression(
@@ -37,22 +37,23 @@ def compare_regression(
     synthetic: Data,
     *,
     outcome: str,
-    predictors: Sequence[str],
-    event: Sequence[str] | None = None,
+    predictors: Names,
+    event: Names | None = None,
     recipe: FilePath | None = None,
     limit: int = 10,
     reading: Reading = None,
 ) -> "pd.DataFrame":
     """One logistic regression on both. `event` lists the outcome's levels that count as yes."""
     both = pair(extract, synthetic, recipe, limit, reading, silent)
-    return _frame(regression_report(both, outcome, predictors, event)["terms"])
+    levels = None if event is None else names(event)
+    return _frame(regression_report(both, str(outcome), names(predictors), levels)["terms"], both)
 
 
 def compare_risk(
     extract: Data,
     synthetic: Data,
     *,
-    keys: Sequence[str],
+    keys: Names,
     target: str,
     recipe: FilePath | None = None,
     limit: int = 10,
@@ -60,8 +61,8 @@ def compare_risk(
 ) -> "pd.DataFrame":
     """repU, DiSCO and DCAP, each beside the figure that the truth itself would give."""
     both = pair(extract, synthetic, recipe, limit, reading, silent)
-    risk = measure_risk(both.truth, both.synthetic, keys, target)
-    return _frame([measure.model_dump() for measure in risk.measures])
+    risk = measure_risk(both.truth, both.synthetic, names(keys), str(target))
+    return _frame([measure.model_dump() for measure in risk.measures], both)
 
 
 def table_rows(both: Pair, ways: int, progress: Progress) -> Rows:
@@ -93,7 +94,9 @@ def regression_report(
     return {"outcome": found.outcome, "mean_overlap": found.mean_overlap, "terms": terms}
 
 
-def _frame(rows: Rows) -> "pd.DataFrame":
+def _frame(rows: Rows, both: Pair) -> "pd.DataFrame":
     import pandas as pd
 
-    return pd.DataFrame(rows)
+    frame = pd.DataFrame(rows)
+    frame.attrs["basis"] = both.basis
+    return frame

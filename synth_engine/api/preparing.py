@@ -1,10 +1,11 @@
 """From a file or frame, and perhaps a recipe, to coded records."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
+from warnings import warn
 
 from synth_engine.api.files import FilePath
 from synth_engine.errors import InputError, checked
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Data: TypeAlias = "pd.DataFrame | FilePath"
+Names: TypeAlias = str | int | Iterable[str | int]
 Reading: TypeAlias = Mapping[str, Any] | None
 
 
@@ -31,18 +33,27 @@ Reading: TypeAlias = Mapping[str, Any] | None
 class Prepared:
     recoded: Recoded
     notes: list[str]
+    left_out: list[str]  # the columns that the suggested recipe does not publish
+
+    def or_warn(self) -> Recoded:
+        """For Python callers, who see no notes. A warning may be logged, so it holds no value."""
+        if self.left_out:
+            names = ", ".join(self.left_out)
+            warn(f"The suggested recipe leaves out {names}. suggest() says why.", stacklevel=3)
+        return self.recoded
 
 
 def suggest(
     extract: Data,
     *,
-    columns: Sequence[str] | None = None,
+    columns: Names | None = None,
     limit: int = 10,
     reading: Reading = None,
     progress: Progress = silent,
 ) -> str:
-    """The text of the suggested recipe, to save, edit and give back as `recipe`."""
+    """The text of the suggested recipe, to edit and give back as `recipe`."""
     policy = checked("The policy", Policy, limit=limit)
+    columns = None if columns is None else names(columns)
     table = load(extract, reading, columns, portion(progress, 0, 0.8))
     profiles = profiles_of(table, portion(progress, 0.8, 1))
     return dump_recipe(suggest_recipe(profiles, policy, asked=bool(columns))).decode()
@@ -51,7 +62,7 @@ def suggest(
 def recode(
     extract: Data,
     *,
-    columns: Sequence[str] | None = None,
+    columns: Names | None = None,
     recipe: FilePath | None = None,
     limit: int = 10,
     reading: Reading = None,
@@ -59,17 +70,18 @@ def recode(
 ) -> "pd.DataFrame":
     """The true records at the published levels, on which code for the synthetic ones runs too."""
     policy = checked("The policy", Policy, limit=limit)
-    return prepare(extract, columns, recipe, policy, reading, progress).recoded.records.to_frame()
+    return prepare(extract, columns, recipe, policy, reading, progress).or_warn().records.to_frame()
 
 
 def prepare(
     extract: Data,
-    columns: Sequence[str] | None,
+    columns: Names | None,
     recipe_path: FilePath | None,
     policy: Policy,
     reading: Reading,
     progress: Progress,
 ) -> Prepared:
+    columns = None if columns is None else names(columns)
     given = None if recipe_path is None else _only(read_recipe(recipe_path), columns)
     table = load(extract, reading, given.needed if given else columns, portion(progress, 0, 0.8))
     profiles = profiles_of(table, portion(progress, 0.8, 0.9))
@@ -79,7 +91,8 @@ def prepare(
         recipe = suggest_recipe(profiles, policy, asked=bool(columns))
         notes = recipe.notes
     recoded = apply_recipe(table, recipe, portion(progress, 0.9, 1))
-    return Prepared(recoded, [*table.notes, *notes])
+    left_out = [] if given else [c.name for c in recipe.columns if not c.role.published]
+    return Prepared(recoded, [*table.notes, *notes], left_out)
 
 
 def load(
@@ -89,12 +102,22 @@ def load(
         options = checked("How to read the file", ReadOptions, **(reading or {}))
         with Path(data).open("rb") as stream:
             return read(stream, options, columns=columns, progress=progress)
-    table = from_frame(data)
-    return table if columns is None else Extract(tuple(table[name] for name in columns))
+    import pandas as pd
+
+    if not isinstance(data, pd.DataFrame):
+        raise InputError(f"Give a pandas DataFrame or a path, not a {type(data).__name__}.")
+    return from_frame(data, columns)
 
 
-def read_recipe(path: FilePath) -> Recipe:
-    return load_recipe(Path(path).read_bytes())
+def names(given: Names) -> list[str]:
+    """One name may stand alone, and a frame's columns may be numbered."""
+    return list(map(str, [given] if isinstance(given, str | int) else given))
+
+
+def read_recipe(recipe: FilePath) -> Recipe:
+    """From a path, or from the text that `suggest` gave."""
+    is_text = isinstance(recipe, str) and "\n" in recipe
+    return load_recipe(str(recipe).encode() if is_text else Path(recipe).read_bytes())
 
 
 def _only(recipe: Recipe, columns: Sequence[str] | None) -> Recipe:

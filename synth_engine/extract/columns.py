@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from synth_engine.errors import InputError
 from synth_engine.extract.options import ReadOptions
-from synth_engine.extract.values import PIECE, quoted
+from synth_engine.extract.values import PIECE, quoted, tidy
+from synth_engine.margins.spreadsheet import harmless
 
 RowCodes = NDArray[np.unsignedinteger[Any]]
 
@@ -158,11 +159,16 @@ class Extract:
 
 
 def positions_of(names: Sequence[str], wanted: Iterable[str] | None) -> list[int]:
-    """Where the wanted columns are, in the order asked for. None asks for all."""
+    """Where the wanted columns are, in the order asked for. None asks for all.
+
+    A column also answers to its name as the file wrote it, and as it is published.
+    """
     if wanted is None:
         return list(range(len(names)))
     known = {name: position for position, name in enumerate(names)}
-    wanted = list(dict.fromkeys(wanted))
+    wanted = list(dict.fromkeys(name if name in known else tidy(name) for name in wanted))
+    if not known.keys() >= set(wanted):
+        known = {harmless(name): position for name, position in known.items()} | known
     if unknown := [name for name in wanted if name not in known]:
         raise InputError(f"There is no column {quoted(unknown)}. There are: {quoted(names, 50)}.")
     if not wanted:

@@ -131,38 +131,9 @@ def shorten(recipe: Recipe, profile: Profile, keep: int, width: int = 0) -> Reci
 
 
 @_edit
-def order(recipe: Recipe, profile: Profile, levels: Sequence[str], ordered: bool = True) -> Recipe:
-    """`ordered` says whether the order means something, as in a scale."""
-    column = recipe[profile.name]
-    positions = [_position(column, level) for level in levels]
-    if sorted(positions) != list(range(len(column.levels))):
-        raise InputError(f"List each level of {column.name} once.")
-    arranged = [column.levels[at] for at in positions]
-    return _change(recipe, profile, column.but(levels=arranged, ordered=ordered))
-
-
-@_edit
 def describe(recipe: Recipe, profile: Profile, label: str) -> Recipe:
     """Sets the variable's own label."""
     return replace_column(recipe, profile, recipe[profile.name].but(label=label.strip()))
-
-
-@_edit
-def edit_level(
-    recipe: Recipe,
-    profile: Profile,
-    level: str,
-    *,
-    name: str | None = None,
-    label: str | None = None,
-    missing: bool | None = None,
-) -> Recipe:
-    """Renames a level, labels it, or says whether it stands for no value."""
-    column = recipe[profile.name]
-    at, levels = _position(column, level), list(column.levels)
-    given = {"name": name, "label": label, "missing": missing}
-    levels[at] = levels[at].but(**{key: new for key, new in given.items() if new is not None})
-    return replace_column(recipe, profile, column.but(levels=levels))
 
 
 @_edit

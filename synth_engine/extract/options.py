@@ -65,4 +65,4 @@ class Preview(Frozen):
 
 
 # For a synthetic file, whose levels must come back exactly as they were released.
-AS_RELEASED = ReadOptions(header_row=1, keep_empty_rows=True, as_written=True)
+AS_RELEASED = ReadOptions(separator=",", header_row=1, keep_empty_rows=True, as_written=True)

@@ -54,14 +54,13 @@ def preview(source: BinaryIO, options: ReadOptions = DETECT) -> Preview:
     )
 
 
-def from_frame(frame: "pd.DataFrame") -> Extract:
+def from_frame(frame: "pd.DataFrame", columns: Sequence[str] | None = None) -> Extract:
     check_shape(*frame.shape)
     if frame.empty:
         raise InputError("The data frame has no records.")
     names = distinct_names([str(name) for name in frame.columns])
-    return Extract(
-        tuple(column_of_series(name, frame.iloc[:, at]) for at, name in enumerate(names))
-    )
+    wanted = positions_of(names, columns)
+    return Extract(tuple(column_of_series(names[at], frame.iloc[:, at]) for at in wanted))
 
 
 def _read(

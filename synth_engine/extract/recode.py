@@ -102,7 +102,8 @@ def records_from(extract: Extract, variables: Sequence[Variable]) -> Records:
         if (left := places == UNCOVERED).any():
             raise InputError(
                 f"The synthetic records hold {quoted(column.values.filter(left).to_pylist())} in "
-                f"{variable.name}, which has no such level. Use the recipe that made them."
+                f"{variable.name}, which has no such level. Use the recipe and the limit that "
+                "made them and, from a release, its CSV or Parquet file."
             )
         look_up(places, column.codes, out)
     return records

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.data import ADULT, ROOT, reference
+from tests.data import ADULT, ROOT, reference, shared
 
 SURVEY = {"F,007": 44, "F,7": 23, "M,007": 3, "M,7": 65}
 # With these counts at the tops of their bands, an exact total pins all four.
@@ -111,6 +111,58 @@ def test_compare_gives_synthpops_figures_for_records_from_elsewhere(engine, case
     overlap = case["logistic"]["mean_ci_overlap"]
     assert report["regression"]["mean_overlap"] == pytest.approx(overlap, abs=1e-4)
     assert report["risk"]["percent"] == pytest.approx(risk["percent"])
+
+
+def worst(engine, line):
+    return json.loads(engine(f"compare --json {line}").out)["worst_S_pMSE"]
+
+
+@pytest.mark.parametrize("header", ["a;b;c,=ward", "sex,synthetic"])
+def test_awkward_names_go_all_the_way(engine, extract, header):
+    extract(header, {"x;y;z,0": 40, "x;y;z,1": 20, "u;v;w,0": 30, "u;v;w,1": 60})
+    engine("coarsen extract.csv --separator , -o m.json")
+    assert engine("audit m.json --extract extract.csv --separator ,").status == 0
+    engine("synthesise m.json -o s.csv")
+    assert worst(engine, "extract.csv s.csv --separator ,") < 1
+
+
+def test_the_mark_is_not_compared_with_a_column_of_its_name(engine, extract):
+    extract("sex,synthetic", {"F,0": 40, "M,1": 40})
+    engine("coarsen extract.csv --columns sex -o m.json")
+    engine("synthesise m.json -o s.csv")
+    assert worst(engine, "extract.csv s.csv") < 1
+
+
+@pytest.mark.parametrize("options", ["", "--recipe recipe.toml"])
+def test_records_from_elsewhere_are_read_as_people_save_them(engine, extract, options):
+    extract("size;rooms", {"1,5;1": 30, "2,5;": 30, "2,5;2": 30, "2,5;9": 2})
+    engine("suggest extract.csv -o recipe.toml")
+    rows = {"1,5;1.0": 30, "2,5;NA": 30, "2,5;2.0": 30, "2,5;9.0": 2}
+    extract("Drawn by another program\n\nsize;rooms", rows, "other.csv")
+    assert worst(engine, f"extract.csv other.csv {options}") == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_margins_that_were_typed_need_only_the_fixed_keys(engine, encoding):
+    variables = [{"name": "região", "levels": ["a", "b"]}]
+    tables = [{"variables": ["região"], "lower": [20, 30], "upper": [29, 39]}]
+    text = json.dumps({"format": 1, "variables": variables, "tables": tables}, ensure_ascii=False)
+    Path("m.json").write_text(text, encoding)
+    assert engine("audit m.json").status == engine("synthesise m.json -o s.csv").status == 0
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "adult.csv.gz",
+        "census_income_kdd.csv.gz",
+        "nist_acs_national2019.csv.gz",
+        "pnadc_2017q4_ptbr_cp1252.csv",
+        "scotland_2011_teaching.csv.gz",
+    ],
+)
+def test_public_microdata_passes_the_audit_as_it_is(engine, name):
+    assert engine("coarsen -o m.json", shared(f"data/{name}")).status == 0
 
 
 @pytest.mark.parametrize(

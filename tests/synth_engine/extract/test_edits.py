@@ -83,25 +83,28 @@ def test_shortening_can_put_back_leading_zeros():
 
 
 def test_order_labels_and_missing_codes_are_published():
-    recipe = edits.order(RECIPE, LICENCE, ["yes", "no"])
-    recipe = edits.edit_level(recipe, LICENCE, "no", name="=no", label="Has none")
+    no, yes = RECIPE["licence"].levels
+    column = RECIPE["licence"].but(levels=[yes, no.but(name="=no", label="Has none")])
+    recipe = edits.replace_column(RECIPE, LICENCE, column)
     variable = edits.describe(recipe, LICENCE, "Driving licence")["licence"].variable
     assert (variable.label, variable.captions) == ("Driving licence", ["yes", "'=no Has none"])
     refused = edits.name_missing(RECIPE, AGE, "99", "Refused")
     assert (counts(refused, "age")["99"], counts(refused, "age")["85 or more"]) == (10, 140)
     assert "99" in refused["age"].variable.missing
-    with pytest.raises(InputError, match="two levels called “yes”"):
-        edits.edit_level(RECIPE, LICENCE, "no", name="yes")
+    with pytest.raises(InputError, match="two levels called “-8”"):
+        edits.merge(RECIPE, AGE, ["under 15", "15 to 24"], "-8")
 
 
 def test_a_rule_follows_its_levels_and_never_grows():
     def listed(recipe):
         return [rule.levels["age"] for rule in recipe.impossible]
 
+    first, *others = RULED["age"].levels
+    renamed = RULED["age"].but(levels=[first.but(name="child"), *others])
     assert listed(edits.band(RULED, AGE, [5, 15, 30])) == [("under 5", "5 to 14")]
     assert listed(edits.band(RULED, AGE, [10, 20])) == [("under 10",)]
     assert listed(edits.band(RULED, AGE, [15.5])) == []
-    assert listed(edits.edit_level(RULED, AGE, "under 15", name="child")) == [("child",)]
+    assert listed(edits.replace_column(RULED, AGE, renamed)) == [("child",)]
     assert listed(edits.set_role(RULED, LICENCE, Role.DROPPED, POLICY)) == []
 
 
