@@ -99,7 +99,7 @@ def test_groups_of_variables_that_lock_together_are_still_fitted():
     )
     third = np.where(rng.random(rows) < 0.3, (second + 1) % 3, third)
     truth = records_of([3] * 15, [first] * 5 + [second] * 5 + [third] * 5)
-    (copy,) = synthesise(banded(truth), cell_budget=TREE_ONLY).copies
+    (copy,) = synthesise(banded(truth, rule="bands-with-zeros"), cell_budget=TREE_ONLY).copies
     for axes in ((0, 5), (0, 10), (5, 10)):
         assert chi_square(counted(copy, *axes), counted(truth, *axes)) < 0.3
 
