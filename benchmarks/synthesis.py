@@ -5,6 +5,8 @@ Times are in sweeps of plain NumPy IPF over Scotland 11, measured in the same ru
 
 import argparse
 from dataclasses import dataclass
+from itertools import combinations
+from math import ceil
 from pathlib import Path
 from statistics import fmean
 
@@ -22,6 +24,7 @@ from synth_engine.margins.tables import Margins
 from synth_engine.synthesis.estimate import MEGABYTE, estimate
 
 SEEDS = (1, 2, 3)
+MOST_SCORED = 5000
 PREDICTORS = ["sex", "age", "Marital_Status", "health", "Ethnic_Group", "religion"]
 PAPER = {
     "small counts to 9": (Rule.SMALL_COUNTS, "coarsened"),
@@ -41,8 +44,9 @@ class Trial:
         return [outcome.records for outcome in self.outcomes if outcome.records]
 
     def s_pmse(self, ways: int) -> tuple[float, float]:
-        """The mean and the worst of the tables."""
-        tables = all_ways(len(self.truth.variables), ways)
+        """The mean and the worst of the tables, or of an even spread of them."""
+        tables = list(combinations(range(len(self.truth.variables)), ways))
+        tables = tables[:: ceil(len(tables) / MOST_SCORED)]
         scores = [
             [score.s_pmse for score in compare_tables(self.truth, copy, tables)]
             for copy in self.copies
