@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from django.db import transaction
+
 from cmweb.accounts.models import User
 from cmweb.activity.log import record
 from cmweb.extracts.loading import load_profile, load_profiles
@@ -10,12 +12,12 @@ from cmweb.extracts.permissions import require_member
 from cmweb.plans.draft import LARGEST_LIMIT, Draft, Known
 from cmweb.plans.models import Plan, PolicyVersion, Revision
 from cmweb.plans.policies import default_policy, successor
+from cmweb.plans.recipe_files import RecipeFile, write_recipe
 from cmweb.plans.revisions import new_plan, revise
 from cmweb.ui.refusals import Refused
 from synth_engine.errors import InputError
 from synth_engine.extract import edits
 from synth_engine.extract.recipe import Recipe, Repeats, Role
-from synth_engine.extract.recipe_file import dump_recipe
 from synth_engine.extract.recode import NOTHING_TO_SYNTHESISE
 from synth_engine.extract.suggest import suggest_recipe
 from synth_engine.margins.variables import axes_of
@@ -27,12 +29,14 @@ def create_plan(
     extract: Extract,
     recipe: Recipe | None = None,
     policy: PolicyVersion | None = None,
+    editors: Iterable[User] = (),
 ) -> Plan:
     """All pairs of the given recipe's variables, or of the suggested one's."""
     require_member(actor, extract.series)
     policy, profiles = policy or default_policy(), load_profiles(extract)
     recipe = edits.adapt(recipe, profiles) if recipe else suggest_recipe(profiles, policy.rules)
-    return new_plan(actor=actor, extract=extract, draft=Draft(recipe=recipe), policy=policy)
+    draft = Draft(recipe=recipe)
+    return new_plan(actor=actor, extract=extract, draft=draft, policy=policy, editors=editors)
 
 
 def copy_plan(
@@ -55,7 +59,7 @@ def copy_plan(
         extract=extract or plan.extract,
         draft=draft,
         policy=successor(plan.revision.policy),
-        source=plan,
+        editors=plan.editors.all(),
     )
 
 
@@ -90,9 +94,18 @@ def answer(
 def export_recipe(*, actor: User, plan: Plan) -> bytes:
     """A recipe names raw values, so the log says who took one away."""
     require_member(actor, plan.series)
-    content = dump_recipe(plan.revision.draft.recipe)
+    content = write_recipe(plan)
     record(actor=actor, action="plan.recipe_exported", series_id=plan.series.pk, subject=plan)
     return content
+
+
+@transaction.atomic
+def import_recipe(*, actor: User, plan: Plan, file: RecipeFile) -> None:
+    require_member(actor, plan.series)
+    recipe = edits.adapt(file.recipe, load_profiles(plan.extract))
+    draft = plan.revision.draft.but(recipe=recipe, none_sensitive=False)
+    revise(actor=actor, plan=plan, draft=draft, change="Imported a recipe")
+    plan.editors.add(*file.editors)
 
 
 def raise_limit(*, actor: User, plan: Plan, limit: int, seen: int | None = None) -> Revision:

@@ -1,5 +1,7 @@
 """A plan changes only by a new revision, or by going back to the one before."""
 
+from collections.abc import Iterable
+
 from django.db import transaction
 from django.db.models import Max
 
@@ -24,9 +26,9 @@ def new_plan(
     extract: Extract,
     draft: Draft,
     policy: PolicyVersion,
-    source: Plan | None = None,
+    editors: Iterable[User] = (),
 ) -> Plan:
-    """Those who edited the `source` plan have had a hand in this one too."""
+    """`editors` worked on the plan or recipe that this one starts from."""
     require_member(actor, extract.series)
     _require_in_force(policy)
     series = Series.objects.select_for_update().get(pk=extract.series_id)
@@ -34,8 +36,7 @@ def new_plan(
         raise Refused("A plan needs an extract that has been read, and has not been deleted.")
     last = Plan.objects.filter(extract__series=series).aggregate(last=Max("number"))["last"]
     plan = Plan.objects.create(extract=extract, number=(last or 0) + 1)
-    if source:
-        plan.editors.add(*source.editors.all())
+    plan.editors.add(*editors)
     _append(actor, plan, draft, policy, "Started the plan")
     _log(actor, "created", plan)
     return plan

@@ -1,19 +1,18 @@
-"""A recipe as a file."""
+"""Uploading a recipe."""
 
 from typing import Any
 
 from django import forms
 
+from cmweb.plans.recipe_files import RecipeFile, read_recipe
 from synth_engine.errors import InputError
-from synth_engine.extract.recipe import Recipe
-from synth_engine.extract.recipe_file import load_recipe
 
 
 class RecipeFileField(forms.FileField):
-    def clean(self, data: Any, initial: Any = None) -> Recipe | None:
+    def clean(self, data: Any, initial: Any = None) -> RecipeFile | None:
         file = super().clean(data, initial)
         try:
-            return load_recipe(file.read()) if file else None
+            return read_recipe(file.read()) if file else None
         except InputError as error:
             raise forms.ValidationError(str(error)) from None
 
@@ -21,5 +20,6 @@ class RecipeFileField(forms.FileField):
 class ImportForm(forms.Form):
     recipe = RecipeFileField(
         label="Recipe file",
-        help_text="It replaces this plan’s roles, levels and impossible combinations.",
+        help_text="It replaces this plan’s roles, levels and impossible combinations. "
+        "Whoever edited it on this site cannot sign this plan.",
     )

@@ -73,10 +73,12 @@ def start(request: HttpRequest, extract_id: int) -> HttpResponse:
             if source := form.plans.get(given["source"]):
                 plan = actions.copy_plan(actor=officer, plan=source, extract=extract)
             else:
+                file = given["recipe"]
                 plan = actions.create_plan(
                     actor=officer,
                     extract=extract,
-                    recipe=given["recipe"],
+                    recipe=file.recipe if file else None,
+                    editors=file.editors if file else (),
                     policy=given.get("policy"),
                 )
             first = "questions" if plan.revision.draft.names else "variables"

@@ -95,9 +95,7 @@ def import_recipe(editing: Editing) -> HttpResponse:
     form = ImportForm(editing.posted(), editing.request.FILES or None)
     if form.is_valid():
         with errors_on(form, "recipe"):
-            recipe = edits.adapt(form.cleaned_data["recipe"], load_profiles(editing.plan.extract))
-            editing.save(
-                editing.draft.but(recipe=recipe, none_sensitive=False), "Imported a recipe"
-            )
+            file = form.cleaned_data["recipe"]
+            actions.import_recipe(actor=editing.officer, plan=editing.plan, file=file)
             return redirect(editing.url("variables"))
     return editing.page("import", form=form)

@@ -11,7 +11,7 @@ from cmweb.plans.study import study_of
 from synth_engine.errors import InputError
 from synth_engine.extract.profile import profile
 from synth_engine.extract.reading import from_frame
-from tests.builders import extracts
+from tests.builders import extracts, plans
 from tests.builders.jobs import run_jobs
 
 AGE, REGION = 2, 3
@@ -151,6 +151,16 @@ def test_a_recipe_goes_out_and_comes_back(desk):
         assert cause in response.context["form"].errors["recipe"][0]
     desk.post("import", recipe=SimpleUploadedFile("recipe.toml", exported))
     assert desk.draft.recipe == suggested
+
+
+def test_a_recipe_file_carries_its_editors(desk, desk_at, officer, reviewer):
+    theirs = desk_at(plans.plan(reviewer, desk.plan.extract), reviewer)
+    content = theirs.get("export").content.replace(b"\n", b"\r\n")
+    desk.post("import", recipe=SimpleUploadedFile("recipe.toml", content))
+    form = {"source": "file", "recipe": SimpleUploadedFile("recipe.toml", content)}
+    desk.client.post(reverse("plans:start", args=[desk.plan.extract_id]), form)
+    for plan in (desk.plan, desk.plan.extract.plans.get(number=3)):
+        assert plan.contributors() == {officer.pk, reviewer.pk}
 
 
 def test_markup_in_the_data_stays_text(desk_for):
