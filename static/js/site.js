@@ -4,3 +4,12 @@ document.querySelector(".govuk-error-summary")?.focus();
 for (const button of document.querySelectorAll("[data-print]")) {
   button.addEventListener("click", () => window.print());
 }
+
+// A double click would do a thing twice, or hide its success behind the refusal of the second.
+let lastSent = {};
+document.addEventListener("submit", (event) => {
+  if (event.defaultPrevented || event.target.method !== "post") return;
+  const button = event.submitter ?? event.target;
+  if (button === lastSent.button && event.timeStamp - lastSent.at < 2000) event.preventDefault();
+  else lastSent = { button, at: event.timeStamp };
+});

@@ -121,3 +121,14 @@ def test_a_page_that_is_out_of_date_signs_nothing(
     press(one, "Sign")
     expect(one.get_by_text("is signed and waits for its run")).to_be_visible()
     assert again.signatures.get().signer == second_reviewer
+
+
+def test_a_double_click_sends_a_form_once(visit, submission, reviewer):
+    page, sent = visit(reviewer), []
+    page.goto(submission.get_absolute_url())
+    page.get_by_label("Add a comment").fill("Once")
+    # An answer with no content leaves the page in place, as a slow one does.
+    page.route(page.url, lambda route: (sent.append(route), route.fulfill(status=204)))
+    page.get_by_role("button", name="Add comment").dblclick(delay=100)
+    page.wait_for_timeout(300)
+    assert len(sent) == 1

@@ -121,6 +121,7 @@ def test_a_later_version_says_what_changed(ready, reviewer, as_user, researcher)
     assert "Tables added: sex × job" in reader.get(new.url("version")).text
     assert list(reader.get(reverse("releases:catalogue")).context["page"]) == [new]
     actions.withdraw(actor=reviewer, release=new, reason="Faulty.")
+    assert "sex × job" not in reader.get(new.url("version")).text
     assert "newer version" not in reader.get(old.url("version")).text
     assert list(reader.get(reverse("releases:catalogue")).context["page"]) == [old]
 

@@ -103,7 +103,7 @@ def test_a_total_known_elsewhere_reaches_the_audit(officer, series):
     assert table.already_exposed == table.small > 0
 
 
-def test_a_submission_is_frozen(plan, officer):
+def test_a_submission_is_frozen(plan, officer, reviewer, administrator, as_user):
     editing.raise_limit(actor=officer, plan=plan, limit=20)
     submission = reviews.submitted(plan)
     assert submission.policy["limit"] == 20
@@ -111,4 +111,8 @@ def test_a_submission_is_frozen(plan, officer):
         editing.raise_limit(actor=officer, plan=plan, limit=10)
     with pytest.raises(Refused, match="already"):
         actions.submit(actor=officer, plan=plan)
-    assert Submission.objects.get() == submission
+    old = plan.revision.policy
+    save_policy(actor=administrator, name=old.name, rules=Policy(signatures=2), replaces=old)
+    assert Submission.objects.get().signatures_needed == 1
+    page = as_user(reviewer).get(reverse("reviews:sign", args=[submission.pk])).text
+    assert "has since been replaced" in page
