@@ -102,9 +102,9 @@ class FitReport(Frozen):
             return f"All {self.cells:,} fitted cells lie in their bands. {gap}"
         furthest = max(self.tables, key=lambda table: table.worst_outside)
         return (
-            f"The result does not fit every band: {self.cells_outside:,} of {self.cells:,} fitted "
-            f"cells lie outside, the furthest by {furthest.worst_outside:,.1f} in "
-            f"{furthest.title}. {gap}"
+            f"The result does not fit every band: it leaves {self.cells_outside:,} of "
+            f"{self.cells:,} fitted cells outside, the furthest by {furthest.worst_outside:,.1f} "
+            f"in {furthest.title}. {gap}"
         )
 
     def _coverage(self) -> str:
