@@ -138,6 +138,7 @@ def main() -> None:
             print("  steps:", ", ".join(f"{step} {s:.2f} s" for step, s in ours.steps.items()))
         preview = measure(slowest_preview, path, small).steps["preview"]
     print(f"Time over the bare read: {ours.seconds / bare.seconds:.2f} (target: at most 2)")
+    print(f"CPU time over the bare read: {ours.cpu_seconds / bare.cpu_seconds:.2f}")
     print(f"Peak memory: {ours.peak_mb:,.0f} MB (target: under 2,000)")
     print(f"Time for 10 times the rows: {seconds[1] / seconds[0]:.1f} times (linear: 10)")
     print(f"Slowest preview of a recode: {preview * 1000:.0f} ms (target: under 300)")

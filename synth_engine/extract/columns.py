@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from synth_engine.errors import InputError
+from synth_engine.extract.distinct import distinct
 from synth_engine.extract.options import ReadOptions
 from synth_engine.extract.values import PIECE, quoted, tidy
 from synth_engine.margins.spreadsheet import harmless
@@ -102,36 +102,23 @@ class Column:
 
 _DESCRIPTION = ("name", "label", "value_labels", "missing", "order")
 
-# Some rows of a column: their own distinct values, and codes into those.
+# Some rows of a column: their own values, and codes into those.
 Piece = tuple[pa.Array, RowCodes]
 
 
-def piece_of(coded: pa.DictionaryArray) -> Piece:
+def piece_of(coded: pa.Array) -> Piece:
+    if not pa.types.is_dictionary(coded.type):
+        return coded, np.arange(len(coded), dtype=code_type_for(len(coded)))
     codes = coded.indices.to_numpy().astype(code_type_for(len(coded.dictionary)))
     return coded.dictionary, codes
-
-
-def _ascend(values: pa.Array) -> bool:
-    """Shows that serial numbers all differ, far faster than hashing millions of them would."""
-    if len(values) < PIECE:
-        return False
-    for part in (values[:PIECE], values):
-        growth = np.diff(pc.binary_length(part).to_numpy())
-        later = pc.greater(part[1:], part[:-1]).to_numpy(zero_copy_only=False)
-        if not ((growth > 0) | ((growth == 0) & later)).all():
-            return False
-    return True
 
 
 def join_pieces(name: str, pieces: Sequence[Piece]) -> Column:
     spellings = [values.cast(pa.large_string()) for values, _ in pieces]
     values = pa.concat_arrays([pa.array([], pa.large_string()), *spellings])
     del spellings
-    if _ascend(values):
-        renumbered = np.arange(len(values), dtype=code_type_for(len(values)))
-    else:
-        values, renumbered = piece_of(values.dictionary_encode())
-    codes = np.empty(sum(len(part) for _, part in pieces), dtype=renumbered.dtype)
+    values, renumbered = distinct(values)
+    codes = np.empty(sum(len(part) for _, part in pieces), dtype=code_type_for(len(values)))
     first_value = first_row = 0
     for own, part in pieces:
         table = renumbered[first_value : first_value + len(own)]

@@ -25,6 +25,8 @@ BLOCK_BYTES = 4 << 20
 HEAD_BYTES = 1 << 20
 # Enough that the preview of an ordinary survey counts its rows and finds any bad line.
 PREVIEW_BYTES = 16 << 20
+# Every so many blocks all columns are coded, to see which of them still gain by it.
+RETRIAL_BLOCKS = 16
 SEPARATORS = ",;\t|"
 NOT_A_TABLE = (
     "The file is binary, damaged, or text in an encoding that must be named. "
@@ -54,15 +56,18 @@ class TextTable:
         names, header_row, first_line = self._find_table(head)
         wanted = positions_of(names, columns)
         parts: list[list[Piece]] = []
-        rows = 0
+        rows, varied = 0, set[int]()
         blocks = self._blocks(chain([head], chunks), max(first_line, self.options.first_row or 0))
         workers = min(pa.cpu_count(), 8)
         with ThreadPoolExecutor(workers) as pool:
             waiting: deque[Future[list[Piece]]] = deque()
-            for block in blocks:
-                waiting.append(pool.submit(self._parse, block, len(names), wanted))
+            for number, block in enumerate(blocks):
+                plain = varied if number % RETRIAL_BLOCKS else set()
+                waiting.append(pool.submit(self._parse, block, len(names), wanted, plain))
                 if len(waiting) > workers:
                     parts.append(waiting.popleft().result())
+                    if (len(parts) - 1) % RETRIAL_BLOCKS == 0:
+                        varied = _varied(wanted, parts[-1])
                     rows += len(parts[-1][0][1])
                     check_shape(rows, len(names))
                 if head_only and self.size >= PREVIEW_BYTES:
@@ -212,7 +217,9 @@ class TextTable:
             pass  # An unclosed quote ends the look ahead here, and is named when it is reached.
         return rows
 
-    def _parse(self, block: Block, width: int, wanted: Sequence[int]) -> list[Piece]:
+    def _parse(
+        self, block: Block, width: int, wanted: Sequence[int], plain: set[int]
+    ) -> list[Piece]:
         text, line = block
         names = [str(at) for at in range(width)]
         try:
@@ -229,7 +236,9 @@ class TextTable:
                     invalid_row_handler=self._skip_if_blank,
                 ),
                 pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, _TEXT),
+                    column_types={
+                        names[at]: pa.string() if at in plain else _TEXT for at in wanted
+                    },
                     include_columns=[names[at] for at in wanted],
                     check_utf8=False,
                 ),
@@ -254,6 +263,12 @@ class TextTable:
         return InputError(
             f"Line {line + end:,} has a stray line break or a value that is too long."
         )
+
+
+def _varied(wanted: Sequence[int], pieces: Sequence[Piece]) -> set[int]:
+    """The columns whose values seldom repeat within a block, so that coding it is wasted work."""
+    pairs = zip(wanted, pieces, strict=True)
+    return {at for at, (values, codes) in pairs if len(values) > max(1000, 0.8 * len(codes))}
 
 
 def _join_and_free(name: str, pieces: list[Piece]) -> Column:
