@@ -15,8 +15,10 @@ WORST_SHOWN = 10
 
 
 def run(options: Namespace) -> int:
-    if (options.predictors and not options.outcome) or (options.keys and not options.target):
-        raise InputError("--predictors needs --outcome, and --keys needs --target.")
+    if ((options.predictors or options.event) and not options.outcome) or (
+        options.keys and not options.target
+    ):
+        raise InputError("--predictors and --event need --outcome, and --keys needs --target.")
     with progress_bar() as progress:
         both = pair(
             options.extract,

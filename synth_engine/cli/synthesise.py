@@ -8,6 +8,8 @@ from synth_engine.errors import InputError, checked
 from synth_engine.margins.run_settings import RunSettings
 from synth_engine.synthesis.pipeline import synthesise
 
+NOT_CSV = (".parquet", ".dta", ".sav", ".xlsx", ".xls", ".tsv", ".json", ".gz", ".zip")
+
 
 def run(options: Namespace) -> int:
     settings = checked(
@@ -19,6 +21,8 @@ def run(options: Namespace) -> int:
     )
     if any(value is not None and value < 1 for value in (options.cores, options.memory)):
         raise InputError("--cores and --memory must be at least 1.")
+    if options.output.suffix.lower() in NOT_CSV:
+        raise InputError(f"The records are written as CSV, so {options.output} would be misnamed.")
     paths = _paths(options.output, settings.copies)
     for path in filter(None, [*paths, options.report]):
         check_output(path, options.margins)

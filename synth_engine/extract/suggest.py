@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
+from unicodedata import normalize
 
 import numpy as np
 
@@ -111,7 +112,7 @@ def _spelled_alike(
         # A spelling that only a few people have is itself a rare value.
         common = [value for value in group if counts[value] >= floor] or group
         spelling = min(common, key=lambda v: (v.isupper(), v.islower(), len(tidy(v)), tidy(v)))
-        name = harmless(tidy(spelling) if len(group) > 1 else spelling.strip())
+        name = harmless(tidy(spelling) if len(group) > 1 else normalize("NFC", spelling.strip()))
         earlier = levels[name].values if name in levels else ()
         levels[name] = Level(
             name=name,

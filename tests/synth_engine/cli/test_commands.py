@@ -179,6 +179,8 @@ def test_public_microdata_passes_the_audit_as_it_is(engine, name):
         (b"", "coarsen absent -o out", "absent: No such file"),
         (b"{}", "synthesise in -o out", "margins.json is not valid"),
         (b"{}", "synthesise in --sampling best -o out", "multinomial"),
+        (b"{}", "synthesise in -o out.parquet", "written as CSV"),
+        (b"", "compare in in --event yes", "need --outcome"),
         (b"[", "audit in", "margins.json is not valid"),
         (b"text", "verify in", "not a zip"),
     ],

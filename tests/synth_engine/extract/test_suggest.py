@@ -105,6 +105,10 @@ def test_spellings_are_joined_under_one_that_is_not_rare():
     assert "differ only in case or spaces" in recipe.notes[0]
 
 
+def test_accents_are_published_alike_however_they_were_stored():
+    assert list(levels("town", {"Sa\u0303o": 10, "Rio": 10})) == ["Rio", "S\u00e3o"]
+
+
 def test_rare_levels_are_pooled_without_being_named():
     found = levels("faith", {"A": 9, "B": 10, "C": 11, "D": 68, "": 2})
     assert found == {"B": 10, "C": 11, "D": 68, "(other)": 11}
