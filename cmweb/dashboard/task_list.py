@@ -9,7 +9,7 @@ from cmweb.plans.models import Plan
 from cmweb.plans.steps import Step, steps, unanswered
 from cmweb.reviews.checks import check_status
 from cmweb.reviews.models import State, Submission
-from cmweb.reviews.permissions import is_independent
+from cmweb.reviews.permissions import independent_officers, is_independent
 
 NOT_YET = "Cannot start yet"
 RUN_DONE = (State.READY, State.RELEASED, State.WITHDRAWN)
@@ -51,8 +51,18 @@ def task_list(user: User, plan: Plan, rounds: list[Submission]) -> TaskList:
     return TaskList(stages, _next_for(user, live) if live else _next_in_draft(plan, rounds))
 
 
+def lacks_reviewer(plan: Plan, rounds: list[Submission]) -> bool:
+    """Whether a step that lies ahead needs more independent officers than the series has."""
+    if plan.extract.deleted_at:
+        return False
+    signatures = plan.revision.policy.rules.signatures
+    by_state = {State.IN_REVIEW: signatures, State.SIGNED: 1, State.READY: 1}
+    needed = by_state.get(State(rounds[0].state), 0) if plan.locked else signatures
+    return independent_officers(plan).count() < needed
+
+
 def _check(plan: Plan, live: Submission | None) -> Step:
-    title, hint = "Check and submit", "Audits the banded tables, together with earlier releases"
+    title, hint = "Check and submit", "Tests whether the tables give away any small count"
     url = "" if plan.extract.deleted_at else reverse("reviews:check", args=[plan.pk])
     if live:
         return Step(title, url, "Submitted", "good", hint)
@@ -93,7 +103,11 @@ def _approval(live: Submission | None) -> Step:
 
 def _next_in_draft(plan: Plan, rounds: list[Submission]) -> Next:
     if plan.extract.deleted_at:
-        return Next("The extract has been deleted, so this plan can go no further.")
+        return Next(
+            "The extract has been deleted, so this plan can go no further.",
+            "Upload an extract",
+            reverse("extracts:upload", args=[plan.series.slug]),
+        )
     if questions := unanswered(plan.revision):
         return Next(" ".join(question.text for question in questions), "Continue", questions[0].url)
     if rounds and rounds[0].revision_id == plan.current_id:
@@ -126,15 +140,15 @@ def _next_for(user: User, live: Submission) -> Next:
                 return Next("The tables wait for your review.", "Review the tables", url)
             return Next("The tables wait for another officer’s review.")
         case State.SIGNED:
-            return Next(
-                "The tables are signed, and wait for their run.", "Go to the run", result
-            )
+            return Next("The tables are signed, and wait for their run.", "Go to the run", result)
         case State.READY:
             if is_independent(user, live):
                 return Next("The records wait for your approval.", "See the result", result)
             return Next("The records wait for another officer’s approval.")
         case State.REJECTED:
-            return Next("The plan was rejected. That is final: start a new plan.")
+            return Next(
+                "The plan was rejected. That is final.", "Read the reasons", live.get_absolute_url()
+            )
     release = live.release
     words = f"Version {release.version} was {live.get_state_display().lower()}."
     return Next(words, "See its page", release.get_absolute_url())

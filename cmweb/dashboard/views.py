@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 
 from cmweb.accounts.permissions import require_role
 from cmweb.dashboard import my_work
-from cmweb.dashboard.task_list import task_list
+from cmweb.dashboard.task_list import lacks_reviewer, task_list
 from cmweb.extracts.models import Series
 from cmweb.extracts.permissions import series_for
 from cmweb.plans.models import Plan
@@ -39,6 +39,12 @@ def home(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
+@login_not_required
+def glossary(request: HttpRequest) -> HttpResponse:
+    return render(request, "dashboard/glossary.html")
+
+
+@require_safe
 def series_list(request: HttpRequest) -> HttpResponse:
     user = require_role(request.user, "officer")
     mine = Series.objects.filter(officers=user).order_by("title")
@@ -53,6 +59,7 @@ def series(request: HttpRequest, slug: str) -> HttpResponse:
     plans = my_work.with_latest_round(Plan.objects.filter(extract__series=found)).order_by("-pk")
     context = {
         "series": found,
+        "officers": found.active_officers,
         "extracts": found.extracts.select_related("uploaded_by").order_by("-pk"),
         "page": Paginator(plans, PAGE_SIZE).get_page(request.GET.get("page")),
         "releases": found.releases.select_related("series").order_by("-version"),
@@ -65,5 +72,10 @@ def plan(request: HttpRequest, plan_id: int) -> HttpResponse:
     user = require_role(request.user, "officer")
     found = plan_for(user, plan_id)
     rounds = list(found.submissions.select_related("submitted_by").order_by("-round"))
-    context = {"plan": found, "rounds": rounds, "tasks": task_list(user, found, rounds)}
+    context = {
+        "plan": found,
+        "rounds": rounds,
+        "tasks": task_list(user, found, rounds),
+        "lacks_reviewer": lacks_reviewer(found, rounds),
+    }
     return render(request, "dashboard/plan.html", context)

@@ -82,7 +82,7 @@ def steps(plan: Plan) -> list[Step]:
             "Variables",
             "variables",
             _counted(len(draft.names), "variable"),
-            "Which columns are published, and in which levels",
+            "Which columns are published, and in how much detail",
         ),
         step(
             "Impossible combinations",

@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
+from math import ceil
 from typing import Any
 
 COLOURS = ["#0f5e6b", "#d9822b", "#6f4e9c", "#7a8690"]
 SHADES = [[0, "#f1f7f8"], [0.5, "#5fa8b3"], [1, "#093c45"]]
+KEY = {"lenmode": "pixels", "len": 220, "y": 1, "yanchor": "top"}
 LONGEST_TICK = 28
+# A heat map with more variables than this names only some of them.
+MOST_TICKS = 80
 
 
 @dataclass(frozen=True)
@@ -21,10 +25,13 @@ class Chart:
     layout: dict[str, Any] = field(default_factory=dict)
     # Where a click on a heat map's cell or a row of the table leads, by the row's position.
     links: Sequence[str] = ()
+    # In pixels. On a narrower screen the chart scrolls sideways.
+    least_width: int = 0
 
     @property
     def payload(self) -> dict[str, Any]:
-        return {"data": self.data, "layout": {"colorway": COLOURS} | self.layout}
+        layout = {"colorway": COLOURS} | self.layout
+        return {"data": self.data, "layout": layout, "least_width": self.least_width}
 
 
 def plain(labels: Iterable[str]) -> list[str]:
@@ -87,20 +94,24 @@ def pair_map(
         "zmin": 0,
         "zmax": most or max([*values.values(), 1]),
         "colorscale": SHADES,
-        "colorbar": {"title": {"text": measure, "side": "right"}, "thickness": 14},
+        "colorbar": {"title": {"text": measure, "side": "right"}, "thickness": 14} | KEY,
         "xgap": 1,
         "ygap": 1,
         "hoverongaps": False,
         "hovertemplate": "%{y} × %{x}: %{z}<extra></extra>",
     }
+    ticks = names[:: ceil(len(names) / MOST_TICKS)]
+    crowded = len(ticks) > 30
+    axis = category_axis(ticks, showgrid=False, tickfont={"size": 11 if crowded else 13})
     return Chart(
         title,
         data=[trace],
         layout={
-            "xaxis": category_axis(names, showgrid=False, tickangle=-45),
-            "yaxis": category_axis(names, showgrid=False, autorange="reversed"),
-            "height": 220 + min(len(names) * 26, 760),
+            "xaxis": axis | {"tickangle": -90 if crowded else -45},
+            "yaxis": axis | {"autorange": "reversed"},
+            "height": 220 + min(len(ticks) * 26, max(len(ticks) * 13, 780)),
         },
+        least_width=200 + len(ticks) * (12 if crowded else 20),
         columns=["Table", measure],
         rows=[
             (" × ".join(names[axis] for axis in dict.fromkeys(pair)), round(values[pair], 2))

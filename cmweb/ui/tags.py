@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from django import template
 from django.conf import settings
@@ -15,31 +15,56 @@ from cmweb.ui.charts import Chart
 register = template.Library()
 
 TONES = {"good": "green", "bad": "red", "wait": "yellow", "busy": "blue", "plain": "grey"}
-# The main menu: each place's words, its URL, and the roles that it is for (none means everyone).
+
+
+class Place(NamedTuple):
+    """An item of the main menu. With no `roles` it is for everyone."""
+
+    words: str
+    name: str
+    roles: str
+    # How the names of the pages under it begin.
+    under: str = ""
+
+
 PLACES = [
-    ("My work", "dashboard:home", ["officer"]),
-    ("Series", "dashboard:series-list", ["officer"]),
-    ("Catalogue", "releases:catalogue", []),
-    ("Activity log", "activity:log", ["auditor"]),
-    ("Sign-off records", "reviews:records", ["auditor"]),
-    ("People", "accounts:people", ["administrator"]),
-    ("Policies", "plans:policies", ["administrator"]),
-    ("Data register", "extracts:register", ["administrator", "auditor"]),
-    ("Status", "operations:status", ["administrator"]),
+    Place("My work", "dashboard:home", "officer"),
+    Place(
+        "Series",
+        "dashboard:series-list",
+        "officer",
+        "dashboard:series dashboard:plan extracts: plans: reviews: runs: ledger: "
+        "releases:prepare releases:approve releases:manage releases:withdraw",
+    ),
+    Place("Catalogue", "releases:catalogue", "", "releases:"),
+    Place("Activity log", "activity:log", "auditor", "activity:"),
+    Place("Sign-off records", "reviews:records", "auditor", "reviews:"),
+    Place("People", "accounts:people", "administrator", "accounts:person accounts:invite"),
+    Place("Policies", "plans:policies", "administrator", "plans:new-policy plans:edit-policy"),
+    Place("Data register", "extracts:register", "administrator auditor", "extracts:"),
+    Place("Status", "operations:status", "administrator"),
+    Place("Glossary", "dashboard:glossary", ""),
 ]
 
 
 @register.inclusion_tag("ui/navigation.html", takes_context=True)
 def navigation(context: template.Context) -> dict[str, Any]:
+    """Marks the place whose claim to this page is the most exact."""
     # The page for a server error is rendered with no request.
-    user, path = context.get("user"), getattr(context.get("request"), "path", None)
-    return {
-        "places": [
-            (words, reverse(name), reverse(name) == path)
-            for words, name, roles in PLACES
-            if not roles or any(getattr(user, f"is_{role}", False) for role in roles)
-        ]
+    user, match = context.get("user"), getattr(context.get("request"), "resolver_match", None)
+    page = match.view_name if match else ""
+    places = [
+        place
+        for place in PLACES
+        if not place.roles or any(getattr(user, f"is_{role}", 0) for role in place.roles.split())
+    ]
+    claims = {
+        start: place
+        for place in reversed(places)
+        for start in (place.name, *place.under.split())
+        if page.startswith(start)
     }
+    return {"places": places, "current": claims.get(max(claims, key=len, default=""))}
 
 
 @register.simple_tag
@@ -60,6 +85,14 @@ def crumb(words: str, url: str) -> SafeString:
         url,
         words,
     )
+
+
+@register.simple_tag
+def trail(*parents: Any) -> SafeString:
+    """The breadcrumbs of an officer's page: all series, then each object that it belongs to."""
+    links = [("Series", reverse("dashboard:series-list"))]
+    links += [(parent, parent.get_absolute_url()) for parent in parents]
+    return format_html_join("", "{}", ([crumb(*link)] for link in links))
 
 
 @register.inclusion_tag("ui/chart.html")

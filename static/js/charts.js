@@ -1,4 +1,5 @@
-// Draws each figure that the chart tag left on the page. Plotly is fetched only where there is one.
+// Draws each figure that the chart tag left on the page. Plotly is slow to start, so it is
+// fetched only when a figure comes into view.
 const CONFIG = { displayModeBar: false, showSendToCloud: false, responsive: true };
 const LAYOUT = {
   font: { family: getComputedStyle(document.body).fontFamily, size: 13, color: "#0b0c0c" },
@@ -19,20 +20,27 @@ function plotly(source) {
   return loading;
 }
 
-export async function drawCharts(root = document) {
-  for (const figure of root.querySelectorAll("figure.chart")) {
-    const { data, layout } = JSON.parse(figure.querySelector('[type="application/json"]').textContent);
-    const canvas = figure.querySelector(".chart-canvas");
-    // Reserving the height keeps the page from jumping when the chart arrives.
-    canvas.style.minHeight = `${layout.height ?? LAYOUT.height}px`;
-    plotly(canvas.dataset.plotly).then(async (library) => {
-      await library.newPlot(canvas, data, { ...LAYOUT, ...layout }, CONFIG);
-      canvas.on("plotly_click", ({ points: [{ customdata }] }) => {
-        if (typeof customdata === "string" && /^\/\w/.test(customdata)) location.assign(customdata);
-      });
-      figure.dataset.drawn = "";
-    });
-  }
+async function draw(figure, { data, layout }) {
+  const canvas = figure.querySelector(".chart-canvas");
+  const library = await plotly(canvas.dataset.plotly);
+  await library.newPlot(canvas, data, { ...LAYOUT, ...layout }, CONFIG);
+  canvas.on("plotly_click", ({ points: [{ customdata }] }) => {
+    if (typeof customdata === "string" && /^\/\w/.test(customdata)) location.assign(customdata);
+  });
+  figure.dataset.drawn = "";
 }
 
-drawCharts();
+for (const figure of document.querySelectorAll("figure.chart")) {
+  const chart = JSON.parse(figure.querySelector('[type="application/json"]').textContent);
+  // Reserving the room keeps the page from jumping when the chart arrives.
+  Object.assign(figure.querySelector(".chart-canvas").style, {
+    minHeight: `${chart.layout.height ?? LAYOUT.height}px`,
+    minWidth: `${chart.least_width}px`,
+  });
+  const watcher = new IntersectionObserver((entries) => {
+    if (!entries.some((entry) => entry.isIntersecting)) return;
+    watcher.disconnect();
+    draw(figure, chart);
+  }, { rootMargin: "200px" });
+  watcher.observe(figure);
+}

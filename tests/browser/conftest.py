@@ -60,7 +60,10 @@ def visit(live_server, as_user, new_page):
 
 def settle(page):
     page.wait_for_load_state()
-    expect(page.locator("figure.chart:not([data-drawn])")).to_have_count(0)
+    for figure in page.locator("figure.chart").all():
+        top = figure.evaluate("each => { const top = scrollY; each.scrollIntoView(); return top }")
+        expect(figure).to_have_attribute("data-drawn", "")
+        page.evaluate("top => scrollTo(0, top)", top)
 
 
 @pytest.fixture

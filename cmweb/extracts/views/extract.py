@@ -96,7 +96,7 @@ def expiry(request: HttpRequest, extract_id: int) -> HttpResponse:
             actions.set_expiry(actor=officer, extract=extract, **form.cleaned_data)
             return redirect(extract)
     context = {
-        "caption": f"{extract.series}, {extract}",
+        "caption": f"{extract.series}, {str(extract).lower()}",
         "heading": "Change the expiry date",
         "form": form,
         "button": "Save the date",

@@ -76,7 +76,7 @@ def new_series(request: HttpRequest) -> HttpResponse:
         series = membership.create_series(actor=officer, **form.cleaned_data)
         return redirect("extracts:upload", series.slug)
     context = {
-        "heading": "Create a series",
+        "heading": "Start a series",
         "lead": "A series is one population and purpose. Its releases are versions 1, 2 and so on.",
         "form": form,
         "button": "Create the series",
@@ -116,6 +116,7 @@ def members(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "series": series,
         "officers": series.officers.order_by("name"),
+        "administrators": User.objects.filter(is_active=True, is_administrator=True),
         "oversees": oversees,
         "form": form,
     }

@@ -24,14 +24,6 @@ from synth_engine.margins.policy import Policy
 Item = TypeVar("Item")
 View = Callable[..., HttpResponse]
 
-PAGES = {
-    "questions": "Questions",
-    "variables": "Variables",
-    "rules": "Impossible combinations",
-    "margins": "Margins",
-    "settings": "Settings",
-}
-
 
 @dataclass
 class Editing:
@@ -92,7 +84,7 @@ class Editing:
             "plan": self.plan,
             "revision": self.plan.revision,
             "policy": self.policy,
-            "sections": [(words, self.url(p), p == self.section) for p, words in PAGES.items()],
+            "section": self.section,
         }
         return render(self.request, f"plans/{template}.html", shared | context)
 

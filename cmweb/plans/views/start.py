@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -33,17 +34,19 @@ class StartForm(forms.Form):
     )
 
     def __init__(self, data: Any, files: Any, extract: Extract) -> None:
-        super().__init__(data, files, initial={"source": "suggested"})
+        super().__init__(data, files)
         earlier = Plan.objects.filter(extract__series=extract.series, extract__deleted_at=None)
-        newest = earlier.select_related("extract").order_by("-number")[:PLANS_OFFERED]
-        self.plans = {str(plan.pk): plan for plan in newest}
+        earlier = earlier.annotate(version=Max("submissions__release__version"))
+        earlier = earlier.select_related("extract").order_by("-number")
+        released = earlier.exclude(version=None).order_by("-version")[:1]
+        self.plans = {str(plan.pk): plan for plan in (*released, *earlier[:PLANS_OFFERED])}
+        # A new extract is most likely the next edition of what was last released.
+        sequel = released and not extract.plans.exists()
+        self.initial["source"] = str(released[0].pk) if sequel else "suggested"
         fields: Any = self.fields
         fields["source"].choices = [
             ("suggested", "A suggested recipe, and all pairs of variables"),
-            *(
-                (key, f"The choices of plan {plan.number}, on extract {plan.extract.number}")
-                for key, plan in self.plans.items()
-            ),
+            *((key, _offer(plan)) for key, plan in self.plans.items()),
             ("file", "A recipe file"),
         ]
         if self.plans:
@@ -59,6 +62,11 @@ class StartForm(forms.Form):
         wanted = self.cleaned_data.get("source") == "file"
         if not self.errors and wanted != bool(self.cleaned_data["recipe"]):
             self.add_error("recipe", "To start from a file, choose “A recipe file” and the file.")
+
+
+def _offer(plan: Any) -> str:
+    words = f"The choices of plan {plan.number}, on extract {plan.extract.number}"
+    return f"{words}, which gave version {plan.version}" if plan.version else words
 
 
 def start(request: HttpRequest, extract_id: int) -> HttpResponse:
@@ -124,4 +132,7 @@ def undo(editing: Editing) -> HttpResponse:
 @require_POST
 def copy(request: HttpRequest, plan_id: int) -> HttpResponse:
     officer = require_role(request.user, "officer")
-    return redirect(actions.copy_plan(actor=officer, plan=plan_for(officer, plan_id)))
+    source = plan_for(officer, plan_id)
+    plan = actions.copy_plan(actor=officer, plan=source)
+    messages.success(request, f"This is a copy of plan {source.number}, which you can change.")
+    return redirect(plan)

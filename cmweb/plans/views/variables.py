@@ -56,7 +56,7 @@ def _row(editing: Editing, at: int, column: ColumnRecipe) -> dict[str, object]:
         "at": at,
         "column": column,
         "url": editing.column_url(column.name),
-        "levels": ", ".join([*named, *more]),
+        "levels": " · ".join([*named, *more]),
     }
 
 
