@@ -34,7 +34,7 @@ def waiting(user: User) -> list[Waiting]:
     uploads = _extracts(user).filter(uploaded_by=user, stage=Stage.UNCONFIRMED)
     items = [
         *waiting_for(user),
-        *(_at_result(each, "Try again the run of") for each in to_run),
+        *(_at_result(each, "Restart the run of") for each in to_run),
         *(_at_result(each, "Check and approve the result of") for each in to_approve),
         *(
             Waiting("Confirm an upload", each.series, each.get_absolute_url(), each.uploaded_at)

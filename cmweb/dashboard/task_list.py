@@ -7,11 +7,17 @@ from django.urls import reverse
 from cmweb.accounts.models import User
 from cmweb.plans.models import Plan
 from cmweb.plans.steps import Step, steps, unanswered
-from cmweb.reviews.checks import check_status
+from cmweb.reviews.checks import Outcome, check_status
 from cmweb.reviews.models import State, Submission
 from cmweb.reviews.permissions import independent_officers, is_independent
 
 NOT_YET = "Cannot start yet"
+CHECK_STANDING = {
+    Outcome.RUNNING: "The tables are being checked.",
+    Outcome.HELD: "The check is on hold. Its page says why.",
+    Outcome.BLOCKED: "The check stopped these tables, and offers a way out.",
+    Outcome.PASSED: "The tables passed the check, and you can submit them for review.",
+}
 RUN_DONE = (State.READY, State.RELEASED, State.WITHDRAWN)
 
 
@@ -118,9 +124,9 @@ def _next_in_draft(plan: Plan, rounds: list[Submission]) -> Next:
             url = reverse("runs:result", args=[last.pk])
             return Next("The result was declined.", "Read the reason", url)
     status = check_status(plan)
-    if status.running or status.has_result:
+    if status.outcome in CHECK_STANDING:
         url = reverse("reviews:check", args=[plan.pk])
-        return Next(f"The check’s status is “{status.words}”.", "Go to the check", url)
+        return Next(CHECK_STANDING[status.outcome], "Go to the check", url)
     return Next(
         "Change what you need below, then check the tables and submit them.",
         "Check the tables",

@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
-from math import ceil
 from typing import Any
 
 COLOURS = ["#0f5e6b", "#d9822b", "#6f4e9c", "#7a8690"]
 SHADES = [[0, "#f1f7f8"], [0.5, "#5fa8b3"], [1, "#093c45"]]
+# The key to a heat map stays short, however tall the map is.
 KEY = {"lenmode": "pixels", "len": 220, "y": 1, "yanchor": "top"}
 LONGEST_TICK = 28
-# A heat map with more variables than this names only some of them.
-MOST_TICKS = 80
 
 
 @dataclass(frozen=True)
@@ -100,18 +98,17 @@ def pair_map(
         "hoverongaps": False,
         "hovertemplate": "%{y} × %{x}: %{z}<extra></extra>",
     }
-    ticks = names[:: ceil(len(names) / MOST_TICKS)]
-    crowded = len(ticks) > 30
-    axis = category_axis(ticks, showgrid=False, tickfont={"size": 11 if crowded else 13})
+    crowded = len(names) > 30
+    axis = category_axis(names, showgrid=False, tickfont={"size": 11 if crowded else 13})
     return Chart(
         title,
         data=[trace],
         layout={
             "xaxis": axis | {"tickangle": -90 if crowded else -45},
             "yaxis": axis | {"autorange": "reversed"},
-            "height": 220 + min(len(ticks) * 26, max(len(ticks) * 13, 780)),
+            "height": 220 + min(len(names) * 26, 760),
         },
-        least_width=200 + len(ticks) * (12 if crowded else 20),
+        least_width=200 + len(names) * (12 if crowded else 20),
         columns=["Table", measure],
         rows=[
             (" × ".join(names[axis] for axis in dict.fromkeys(pair)), round(values[pair], 2))

@@ -109,7 +109,7 @@ def test_roles_are_saved_together_and_pairs_follow(desk):
 def test_advice_removes_the_small_cells_that_it_promises(desk):
     desk.post("variable", AGE, action="band", cuts=" ".join(map(str, range(5, 80, 5))))
     run_jobs()
-    assert "Advice: the recodes" in desk.get("variables").text
+    assert "Advice: the changes" in desk.get("variables").text
     fix = desk.get("variable", AGE).context["fixes"][0]
     desk.post("advice", AGE, fix=0)
     run_jobs()

@@ -61,7 +61,7 @@ def test_a_run_cancelled_midway_leaves_no_result_and_can_be_queued_again(
         run_jobs()
     assert not Run.objects.get().finished
     assert "Try again" in client.get(url("result")).text
-    assert [item.title for item in my_work.waiting(officer)] == ["Try again the run of plan 1"]
+    assert [item.title for item in my_work.waiting(officer)] == ["Restart the run of plan 1"]
     client.post(reverse("operations:retry-job", args=[job.pk]))
     assert runs.ready(submission).job == job
 
