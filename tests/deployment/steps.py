@@ -26,6 +26,7 @@ from cmweb.reviews.models import Submission
 from cmweb.reviews.signed import signed_margins
 from cmweb.runs.models import Run
 from cmweb.runs.outputs import copies_of
+from synth_engine.extract.recipe import Recipe
 from synth_engine.extract.recipe_file import load_recipe
 from synth_engine.margins.document import load_margins
 from synth_engine.margins.run_settings import RunSettings
@@ -84,6 +85,14 @@ def submitted(extract_id=None, settings=None, recipe_path=None):
         person("officer"), extract, recipe=recipe, settings=RunSettings(**settings or {})
     )
     return reviews.submitted(plan).pk
+
+
+def check_with_a_foreign_recipe(extract_id):
+    """A job that fails, and names in its reason each value of `sex` other than F and M."""
+    extract = Extract.objects.get(pk=extract_id)
+    levels = [{"name": name, "values": [name]} for name in "FM"]
+    recipe = Recipe.model_validate({"columns": [{"name": "sex", "levels": levels}]})
+    return reviews.checked(plans.plan(person("officer"), extract, recipe=recipe)).check.job.pk
 
 
 def start_run(submission_id):

@@ -237,17 +237,16 @@ def test_an_altered_release_is_not_served(site):
 def test_no_planted_value_is_anywhere_in_the_clear(site, officer):
     label, number, column, name = PLANTED
     header, *rows = survey(seed=99).decode().splitlines()
-    rows = [f"{row},{at}-x" for at, row in enumerate([*rows, f"7,F,{number},East,{label}"])]
+    rows = [f"{row},{at}-x" for at, row in enumerate([*rows, f"7,{label},{number},East,farm"])]
     good = "\n".join([f"{header},{column}", *rows, ""]).encode()
-    # The short line is past the preview, so that a job finds it.
-    bad = good + ("\n".join(rows * 400) + f"\n{label},{number}\n").encode()
-    ends = []
-    for content in (bad, good):
+    finished = []
+    for content in (good + f"{label},{number}\n".encode(), good):
         extract, links = begin_upload(site, officer, content, f"{name}.csv")
         officer.post(f"{links['pieces']}0/", data=content)
-        officer.post(links["finish"])
-        ends.append(state_of(site, site.inside.confirm(extract)))
-    assert ends == ["failed", "done"]
+        finished.append(officer.post(links["finish"]).ok)
+    assert finished == [False, True]
+    site.inside.confirm(extract)
+    assert label in site.inside.job(site.inside.check_with_a_foreign_recipe(extract))["failure"]
     assert name in officer.get(f"/extracts/{extract}/?q={label}").text
     site.inside.released(site.inside.submitted(extract))
     archive = site.folder / "backup.zip"
