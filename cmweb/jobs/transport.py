@@ -17,11 +17,11 @@ class Channel(filesystem.Channel):
     supports_fanout = False
     get_table = virtual.Channel.get_table
 
-    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
         path = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4()}.{queue}.msg")
         partial = path.with_suffix(".partial")
         try:
-            partial.write_text(dumps(message))
+            partial.write_text(dumps(payload))
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
