@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
-DATA ?= ../shared/data
 
 .PHONY: demo test lint benchmark screenshots pins styles
 
@@ -18,7 +17,7 @@ lint: .venv/tools
 	$(BIN)/lint-imports
 
 benchmark: .venv/tools
-	$(BIN)/python -m benchmarks.interfaces --data $(DATA)
+	$(BIN)/python -m benchmarks.interfaces --data $(or $(DATA),$(error Name the folder of data sets: make benchmark DATA=...))
 
 screenshots: .venv/tools
 	CMWEB_SCREENSHOTS=docs/images $(BIN)/pytest tests/browser

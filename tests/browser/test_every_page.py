@@ -13,7 +13,9 @@ OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clie
 def test_every_page_is_accessible_and_fits_a_narrow_screen(
     request, visit, as_user, accessible, officer, reviewer, administrator, series
 ):
-    address = busy_site(officer, reviewer, administrator, upload(officer, series), sensitive=["job"])
+    address = busy_site(
+        officer, reviewer, administrator, upload(officer, series), sensitive=["job"]
+    )
     left, checked, too_wide = set(routes()), [], []
     for role in ROLES:
         user = None if role == "anonymous" else request.getfixturevalue(role)
