@@ -6,8 +6,10 @@ from dataclasses import replace
 from datetime import datetime, time
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from synth_engine.errors import InputError
 from synth_engine.extract.columns import Column, Piece, join_pieces, piece_of
@@ -15,6 +17,9 @@ from synth_engine.extract.values import matches, number_text
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# A float holds these exactly.
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 
 
 def text_of(value: Any) -> str:
@@ -72,16 +77,35 @@ def piece_of_array(array: pa.Array, name: str) -> Piece:
 def _spelled(values: pa.Array) -> pa.Array:
     kind, text = values.type, pa.large_string()
     if pa.types.is_floating(kind):
+        rounded = np.zeros(len(values), dtype=bool)
+        if kind == pa.float64():
+            values, rounded = _to_fifteen_digits(values)
         spelled = values.cast(text).fill_null("")
-        awkward = matches(spelled, r"[en]|^-0$|[\d.]{17}")
+        awkward = matches(spelled, r"[en]|^-0$") | (matches(spelled, r"[\d.]{17}") & ~rounded)
         plain = [text_of(float(value)) for value in spelled.filter(awkward).to_pylist()]
         return pc.replace_with_mask(spelled, awkward, pa.array(plain, text))
     if pa.types.is_timestamp(kind):
         spelled = (pc.local_timestamp(values) if kind.tz else values).cast(text).fill_null("")
-        return pc.replace_substring_regex(spelled, r"( 00:00:00)?(\.0+)?$", "")
+        for nothing in ("." + "0" * {"s": 1, "ms": 3, "us": 6, "ns": 9}[kind.unit], " 00:00:00"):
+            cut = pc.utf8_slice_codeunits(spelled, 0, -len(nothing))
+            spelled = pc.if_else(pc.ends_with(spelled, nothing), cut, spelled)
+        return spelled
     if kind in (pa.string(), text) or pa.types.is_integer(kind) or pa.types.is_date(kind):
         return values.cast(text).fill_null("")
     return pa.array([text_of(value) for value in values.to_pylist()], text)
+
+
+def _to_fifteen_digits(values: pa.Array) -> tuple[pa.Array, NDArray[np.bool_]]:
+    """Rounds as `text_of` would, all at once, and says for which values that was certain."""
+    numbers = values.to_numpy(zero_copy_only=False)
+    with np.errstate(all="ignore"):
+        decimals = np.nan_to_num(14 - np.floor(np.log10(np.abs(numbers)))).clip(0, 22)
+        scale = _POWERS_OF_TEN[decimals.astype(np.intp)]
+        digits = np.abs(numbers) * scale
+        is_clear = np.abs(digits % 1 - 0.5) > np.spacing(digits)
+        certain = is_clear & (digits >= 1e14) & (digits < 1e15)
+        rounded = np.copysign(np.rint(digits) / scale, numbers)
+    return pa.array(np.where(certain, rounded, numbers)), certain
 
 
 def declared_order(array: pa.Array) -> tuple[str, ...]:
@@ -99,10 +123,11 @@ def column_of_series(name: str, series: "pd.Series[Any]") -> Column:
         array = pa.array(series, from_pandas=True)
     except pa.ArrowException:
         return column_of_series(name, series.astype(object))
-    if isinstance(array.type, pa.BaseExtensionType) or (
-        pa.types.is_dictionary(array.type)
-        and isinstance(array.type.value_type, pa.BaseExtensionType)
+    if pa.types.is_dictionary(array.type) and isinstance(
+        array.type.value_type, pa.BaseExtensionType
     ):
+        return column_of_series(name, series.astype("category").cat.rename_categories(str))
+    if isinstance(array.type, pa.BaseExtensionType):
         return column_of_series(name, series.astype(object))
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     return replace(join_pieces(name, [piece_of_array(array, name)]), order=declared_order(array))
