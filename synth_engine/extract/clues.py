@@ -15,6 +15,7 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 WEIGHT = _words(r"\w*(weight|wgt|wght|gewicht)\w*|wt\w*|\w+wt|pesos?|poids|pond\w*|fexp|waga")
 BODY = _words(r"kg|lbs?|grams?|body\w*|birth\w*|net|gross|(over|under)weight")
+GROUPING = _words(r"group|grp|band|cat|category|class|code|status|type")
 HEIGHT = _words(r"height|altura|talla|taille|bmi")
 IDENTIFIER = _words(
     r"id|ids|(p|hh?|u|gu|uu|case|person|pers|resp|rec|row)id|ident\w*|serial\w*|ref|reference|key"
@@ -35,6 +36,7 @@ AGE = _words(r"age[a-z]?|idade|edad|alter|wiek|leeftijd")
 AMOUNT = _words(
     r"income|wages?|salary|pay|earnings|rent|price|cost|amount|gains?|loss(es)?|dividends|tax"
     r"|rendimento|renda|ingresos?|revenu|height|weight|score|area|distance"
+    r"|value|balance|turnover|wealth|savings|debt|spend\w*|expenditure"
 )
 # These name a quantity even when it has few values, whereas `pay` with six may be a way of paying.
 COUNT = _words(
@@ -94,6 +96,9 @@ def is_weight(profile: Profile, has_heights: bool) -> bool:
     if profile.kind is not Kind.NUMBER or not WEIGHT.search(words):
         return False
     if BODY.search(f"{words} {profile.label.lower()}") or profile.value_labels:
+        return False
+    is_flag = {"0", "1"} <= set(profile.values) <= {"0", "1", ""}
+    if is_flag or (GROUPING.search(words) and profile.distinct <= FEW):
         return False
     return not (has_heights and words in ("weight", "wt", "peso", "poids", "gewicht", "waga"))
 

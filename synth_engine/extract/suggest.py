@@ -183,6 +183,8 @@ def _shorten_code(profile: Profile, column: ColumnRecipe, floor: int) -> tuple[C
         return column, ""
     most = np.clip((profile.rows - profile.blanks) / (5 * floor), 10, MANY)
     for keep in range(longest, 0, -1):
+        if keep > 1 and codes and codes[0][keep - 1 : keep] in ("-", "."):
+            continue
         shorter = shortened(profile, column, Shortening(keep=keep))
         groups = sum(not level.missing for level in shorter.levels)
         is_forced = keep == 1 and profile.starts

@@ -219,6 +219,18 @@ def test_identifiers_weights_and_free_text_are_left_out():
     assert suggested(extract).person == "case_ref"
 
 
+def test_answers_about_weight_and_large_amounts_are_kept():
+    values = RANDOM(3).integers(10**6, 9 * 10**6, 60)
+    assert (
+        roles(extract_of(low_weight="01" * 30, weight_group="123" * 20, house_value=values)) == {}
+    )
+
+
+def test_a_shortened_code_does_not_end_in_its_separator():
+    months = [f"{year}-{month:02}" for year in range(2001, 2005) for month in range(1, 13)]
+    assert levels("wave", months * 2) == dict.fromkeys(["2001", "2002", "2003", "2004"], 24)
+
+
 def test_a_weight_beside_a_height_is_a_measurement():
     assert roles(extract_of(weight=[*range(50, 110)] * 5, height=[*range(150, 200)] * 6)) == {}
 
