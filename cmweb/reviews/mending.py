@@ -43,7 +43,7 @@ def stop_for(plan: Plan, block: Block) -> Stop:
     name, link = PAGES.get(block.kind, RECIPE)
     url = reverse(name, args=[plan.pk])
     if block.limit:
-        effect = "It nests with every earlier limit. The tables are then checked again."
+        effect = "The tables are then checked again."
         return Stop(block, link, url, f"Use a limit of {block.limit:,}", effect)
     return Stop(block, link, url)
 
