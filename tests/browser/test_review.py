@@ -27,7 +27,7 @@ def check(page, plan):
 
 
 def expect_blocked(page):
-    expect(page.locator("h1 + p")).to_have_text("Blocked")
+    expect(page.locator("h1 .govuk-tag")).to_have_text("Blocked")
     expect(page.get_by_role("button", name="Submit for review")).to_have_count(0)
 
 
