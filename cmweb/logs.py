@@ -6,6 +6,7 @@ the fixed wording, the fields named here, and an exception's type and frames.
 
 import json
 import logging
+import re
 import traceback
 from datetime import UTC, datetime
 from typing import Any
@@ -14,6 +15,8 @@ FIELDS = (
     *("job", "task", "state", "queue", "worker", "exit_code", "file", "checkpoint", "seconds"),
     *("method", "view", "status_code", "user"),
 )
+# A warning's place and category, which come before its text.
+WARNING = re.compile(r"\S+:\d+: \w+")
 
 
 class JsonFormatter(logging.Formatter):
@@ -26,6 +29,8 @@ class JsonFormatter(logging.Formatter):
         if record.name.startswith("cmweb."):
             entry["event"] = str(record.msg)
             entry |= {name: getattr(record, name) for name in FIELDS if hasattr(record, name)}
+        elif record.name == "py.warnings" and (start := WARNING.match(record.getMessage())):
+            entry["event"] = start[0]
         else:
             # A library may have put values into the wording itself, so give its place instead.
             entry["event"] = f"{record.module}.{record.funcName}:{record.lineno}"

@@ -42,3 +42,8 @@ def test_a_request_is_logged_without_its_address(lines, as_user, officer):
     found, missing = [line for line in lines() if line["event"] == "Request"]
     assert (found["view"], found["user"]) == ("operations:status", officer.pk)
     assert missing["status_code"] == 404
+
+
+def test_a_warning_is_logged_by_place_and_category_alone(lines):
+    logging.getLogger("py.warnings").warning(f"/lib/reader.py:12: UserWarning: {SECRET}")
+    assert [line["event"] for line in lines()] == ["/lib/reader.py:12: UserWarning"]
