@@ -54,6 +54,8 @@ ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_ADAPTER = "cmweb.accounts.adapters.AccountAdapter"
 ACCOUNT_FORMS = {"login": "cmweb.accounts.forms.SignInForm"}
 ACCOUNT_SESSION_REMEMBER = False
+# Not a code by e-mail, which the site has no page for.
+ACCOUNT_REAUTHENTICATION_METHODS = {"password", "mfa"}
 ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
 ACCOUNT_EMAIL_NOTIFICATIONS = True
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
