@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from math import prod
 from typing import Annotated, Any, Literal
 
@@ -9,10 +10,11 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from synth_engine.errors import InputError, invalid
-from synth_engine.margins.bands import Rule
+from synth_engine.margins.bands import Counts, Rule
 from synth_engine.margins.selection import in_order
 from synth_engine.margins.tables import Margins, Table
 from synth_engine.margins.variables import Frozen, Impossible, Variable, axes_of, names_of, title_of
+from synth_engine.progress import Progress, silent
 
 Count = Annotated[int, Field(ge=0, le=10**12)]
 
@@ -38,8 +40,10 @@ class Document(Frozen):
     impossible: tuple[Impossible, ...] = ()
 
 
-def canonical_json(value: Any) -> bytes:
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+def canonical_json(value: Any, default: Callable[[Any], Any] | None = None) -> bytes:
+    text = json.dumps(
+        value, sort_keys=True, separators=(",", ":"), ensure_ascii=False, default=default
+    )
     return f"{text}\n".encode()
 
 
@@ -47,8 +51,13 @@ def fingerprint(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def dump_margins(margins: Margins) -> bytes:
+def dump_margins(margins: Margins, progress: Progress = silent) -> bytes:
     """Canonical bytes: the order in which tables and rules were chosen leaves no trace."""
+
+    def listed(ends: Counts) -> list[int]:
+        progress("Reading the tables", 0)
+        return ends.ravel().tolist()
+
     variables = margins.variables
     document: dict[str, Any] = {
         "format": 1,
@@ -58,15 +67,15 @@ def dump_margins(margins: Margins) -> bytes:
         "tables": [
             {
                 "variables": names_of(variables, axes),
-                "lower": margins.by_axes[axes].lower.ravel().tolist(),
-                "upper": margins.by_axes[axes].upper.ravel().tolist(),
+                "lower": margins.by_axes[axes].lower,
+                "upper": margins.by_axes[axes].upper,
             }
             for axes in in_order(margins.by_axes)
         ],
     }
     if margins.impossible:
         document["impossible"] = [rule.model_dump() for rule in _canonical_rules(margins)]
-    return canonical_json(document)
+    return canonical_json(document, listed)
 
 
 def load_margins(content: bytes) -> Margins:

@@ -1,6 +1,6 @@
 """Gibbs sweeps that bring the records' counts to the targets while they follow the model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from math import ceil
@@ -23,8 +23,9 @@ from synth_engine.synthesis.gibbs import (
 )
 from synth_engine.synthesis.layout import Index, Layout, Vector
 from synth_engine.synthesis.raking import rake
+from synth_engine.synthesis.renewal import Pull, places_in, renew
 from synth_engine.synthesis.rules import Rules
-from synth_engine.synthesis.schedule import Sweep
+from synth_engine.synthesis.schedule import Sweep, offers_for
 from synth_engine.synthesis.structure import cells_in
 from synth_engine.synthesis.workers import Tick
 
@@ -51,9 +52,7 @@ class Aim:
 
     @classmethod
     def at(cls, targets: Vector) -> "Aim":
-        return cls(
-            targets, np.broadcast_to(0.0, targets.shape), np.broadcast_to(np.inf, targets.shape)
-        )
+        return cls(targets, np.zeros_like(targets), np.full_like(targets, np.inf))
 
     def wall(self, counts: Vector) -> float:
         """The fall in log-weight for each record by which a count leaves its band.
@@ -76,8 +75,17 @@ class View:
     work: int
 
 
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Fresh records that break no rule, and the log-weights of the model that they follow."""
+
+    draw: Callable[[Codes, np.random.Generator, Tick], None]
+    log_weights: Vector
+
+
 class Balancer:
-    def __init__(self, layout: Layout, rules: Rules) -> None:
+    def __init__(self, layout: Layout, rules: Rules, source: Source) -> None:
+        self._source, self._places = source, places_in(layout)
         self._layout, self._rules, self._variables = layout, rules, tuple(rules.variables)
         self._free = [axis for axis, size in enumerate(layout.sizes) if size > 1]
         # Made at first use, between two ticks. Two threads may both make one, and do no harm.
@@ -123,7 +131,11 @@ class Balancer:
                     log_weights = log_weights + change
                     counts = self.count(codes, rows, tick)
             slopes = np.minimum(sweep.stiffness / (aim.targets + 2), STEEPEST)
-            wall = aim.wall(counts) if sweep.walls else 0
+            wall = min(aim.wall(counts), sweep.wall)
+            if sweep.renew:
+                tilts = log_weights - self._source.log_weights
+                pull = Pull(tilts, slopes, aim.targets, aim.lower, aim.upper, float(wall))
+                self._renew(codes, window, pull, counts, rng, tick)
             for axis in self._free:
                 view = self._view(axis)
                 for part in _parts(window, view.work):
@@ -138,6 +150,23 @@ class Balancer:
             step = LEARNING_RATE * slopes * (counts - aim.targets)
             log_weights = log_weights - np.clip(step, -LONGEST_STEP, LONGEST_STEP)
         return log_weights
+
+    def _renew(
+        self,
+        codes: Codes,
+        rows: range,
+        pull: Pull,
+        counts: Vector,
+        rng: np.random.Generator,
+        tick: Tick,
+    ) -> None:
+        for part in _parts(range(offers_for(len(rows))), 4 * self._places.axes.size):
+            fresh: NDArray = np.zeros((len(codes), len(part)), dtype=codes.dtype)
+            self._source.draw(fresh, rng, tick)
+            offered = rng.integers(rows.start, rows.stop, size=len(part))
+            hurdles = -rng.standard_exponential(len(part))
+            renew(codes, offered, fresh, hurdles, self._places, pull, counts)
+            tick(0)
 
     def _view(self, axis: int) -> View:
         if axis not in self._views:

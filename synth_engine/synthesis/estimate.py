@@ -12,7 +12,13 @@ from synth_engine.errors import InputError
 from synth_engine.margins.run_settings import RunSettings, Targets
 from synth_engine.margins.tables import Margins
 from synth_engine.margins.variables import Axes, Frozen
-from synth_engine.synthesis.schedule import Schedule, blocks_of, most_sweeps, schedule_for
+from synth_engine.synthesis.schedule import (
+    Schedule,
+    blocks_of,
+    most_sweeps,
+    offers_for,
+    schedule_for,
+)
 from synth_engine.synthesis.structure import (
     CELL_BUDGET,
     PARTIAL_SHARE,
@@ -109,12 +115,15 @@ def estimate(
     return found
 
 
-def rows_for(margins: Margins, settings: RunSettings) -> int:
-    """The size of one copy: a multiple of the fewest people that the bands allow."""
+def fewest_people(margins: Margins) -> int:
     total = margins.by_axes.get(())
     tables = [total] if total else margins.tables
-    fewest = max(int(table.lower.sum(dtype=float)) for table in tables)
-    if not fewest:
+    return max(int(table.lower.sum(dtype=float)) for table in tables)
+
+
+def rows_for(margins: Margins, settings: RunSettings) -> int:
+    """The size of one copy: a multiple of the fewest people that the bands allow."""
+    if not (fewest := fewest_people(margins)):
         raise InputError(
             "The band of the total starts at 0, so it does not say how many records to make. "
             "Use a larger extract, or give the number of rows."
@@ -131,7 +140,9 @@ def _drawing_seconds(sizes: Sizes, tables: Sequence[Axes], rows: int, schedule: 
     lookups = sum(1.3 + 0.6 * ceil(sizes[axis] / 8) for axes in tables for axis in axes)
     sweep = 25 * len(sizes) + 3 * sum(sizes) + lookups
     raking = 600 * sum(sweep.rake for sweep in schedule.apart)
-    return 1e-9 * (rows * (40 * len(sizes) + raking) + sweep * schedule.visits(rows))
+    drawing = 40 * len(sizes)
+    renewing = offers_for(rows) * (drawing + 15 * len(tables)) * len(schedule)
+    return 1e-9 * (rows * (drawing + raking) + renewing + sweep * schedule.visits(rows))
 
 
 def _too_large(need: str) -> InputError:

@@ -7,7 +7,7 @@ from synth_engine.margins.tables import Margins
 from synth_engine.margins.variables import names_of
 from synth_engine.synthesis.fitting import Fitted
 from synth_engine.synthesis.layout import Vector
-from synth_engine.synthesis.report import OutsideCell, TableFit
+from synth_engine.synthesis.report import CopyFit, OutsideCell, TableFit
 
 MOST_LISTED = 100
 
@@ -21,8 +21,8 @@ def judge(
 ) -> tuple[tuple[TableFit, ...], tuple[OutsideCell, ...]]:
     """Each published table's fit, and the worst cells that are over `slack` outside their bands."""
     layout, bands, exact = fitted.model.layout, fitted.bands, set(fitted.model.tables)
-    beyond = np.maximum(bands.lower - counts, counts - bands.upper)
-    beyond[(beyond <= slack) | ~layout.marks(margins.by_axes)] = 0
+    beyond = _beyond(margins, fitted, counts)
+    beyond[beyond <= slack] = 0
     gaps = np.abs(counts - targets)
     tables = tuple(
         TableFit(
@@ -39,7 +39,7 @@ def judge(
     outside = np.flatnonzero(beyond)
     listed = []
     for cell in outside[np.argsort(-beyond[outside], kind="stable")[:MOST_LISTED]]:
-        axes = layout.tables[np.searchsorted(layout.starts, cell, side="right") - 1]
+        axes = layout.table_of(cell)
         table = margins.by_axes[axes]
         place = np.unravel_index(cell - layout.spans[axes].start, table.lower.shape)
         listed.append(
@@ -56,3 +56,19 @@ def judge(
             )
         )
     return tables, tuple(listed)
+
+
+def judge_copy(margins: Margins, fitted: Fitted, counts: Vector) -> CopyFit:
+    """To a tenth of a person, as a release is judged."""
+    beyond = _beyond(margins, fitted, counts).round(1)
+    return CopyFit(
+        cells_outside=int(np.count_nonzero(beyond)),
+        worst_outside=beyond.max(),
+        worst_table=names_of(margins.variables, fitted.model.layout.table_of(beyond.argmax())),
+    )
+
+
+def _beyond(margins: Margins, fitted: Fitted, counts: Vector) -> Vector:
+    """How far each published cell lies from its band."""
+    distances = np.abs(counts - np.clip(counts, fitted.bands.lower, fitted.bands.upper))
+    return distances * fitted.model.layout.marks(margins.by_axes)

@@ -86,6 +86,9 @@ class Layout:
     def cells_of(self, axes: Axes) -> Index:
         return np.arange(self.spans[axes].start, self.spans[axes].stop, dtype=np.uint32)
 
+    def table_of(self, cell: np.integer) -> Axes:
+        return self.tables[np.searchsorted(self.starts, cell, side="right") - 1]
+
     def marks(self, tables: Iterable[Axes]) -> NDArray[np.bool_]:
         """Which cells belong to these tables."""
         chosen = set(tables)

@@ -13,9 +13,9 @@ from synth_engine.margins.tables import Margins
 from synth_engine.margins.variables import names_of
 from synth_engine.progress import Progress, portion, silent
 from synth_engine.synthesis.balance import Aim
-from synth_engine.synthesis.estimate import estimate, rows_for
+from synth_engine.synthesis.estimate import estimate, fewest_people, rows_for
 from synth_engine.synthesis.fitting import Fitted, fit_margins
-from synth_engine.synthesis.judging import judge
+from synth_engine.synthesis.judging import judge, judge_copy
 from synth_engine.synthesis.report import SLACK, FitReport
 from synth_engine.synthesis.sampling import Sampler
 from synth_engine.synthesis.schedule import schedule_for
@@ -51,22 +51,21 @@ def synthesise(
         raise InputError("The number of rows must be at least 1.")
     needs = estimate(margins.sizes, margins.by_axes, rows, settings)
     threads = needs.threads_within(memory_budget, cores or usable_cores())
-    source = fingerprint(dump_margins(margins)) if seed is None else seed
+    source = fingerprint(dump_margins(margins, progress)) if seed is None else seed
     seeds = tuple(seed_for(source, copy + 1) for copy in range(settings.copies))
     split = needs.fitting_seconds / needs.seconds
 
     # Matrix products differ in their last bits with the number of threads.
     with threadpool_limits(1, "blas"):
         fitted = fit_margins(margins, settings.targets, cell_budget, portion(progress, 0, split))
-        total = fitted.targets[0]
-        # A copy about as large as the total is held to the bands as they stand.
-        scale = 1.0 if abs(rows - total) < margins.limit else rows / total
+        scale = _scale(margins, fitted, rows)
         aim = _aim(fitted, settings.targets, rows, scale)
         schedule = schedule_for(settings.sampling, fitted.exact)
         sampler = Sampler(fitted, aim, schedule, portion(progress, split, 1))
-        copies, reached = sampler.sample(rows, seeds, threads)
+        copies = sampler.sample(rows, seeds, threads)
 
     progress("Checking the fit", 1)
+    reached = sum(copy.reached for copy in copies) / np.float64(len(copies))
     # Where the model leaves tables to the records, it is the records that are judged.
     targets, counts, slack = (
         (fitted.targets, fitted.counts, SLACK)
@@ -83,12 +82,22 @@ def synthesise(
         factors=tuple(names_of(margins.variables, one) for one in fitted.model.structure.scopes),
         tables=tables,
         outside=outside,
+        copies=tuple(judge_copy(margins, fitted, copy.counts / scale) for copy in copies),
+        scale=scale,
         ending=fitted.ending,
         history=tuple(float(f"{gap:.4g}") for gap in fitted.history),
         balancing_sweeps=len(schedule),
         unconstrained=tuple(v.name for axis, v in enumerate(margins.variables) if axis not in held),
     )
-    return Synthesis(copies, report)
+    return Synthesis(tuple(copy.records for copy in copies), report)
+
+
+def _scale(margins: Margins, fitted: Fitted, rows: int) -> float:
+    """A copy about as large as the total is held to the bands as they stand."""
+    fewest, total = fewest_people(margins), fitted.targets[0]
+    if fewest <= rows < total + margins.limit / 2:
+        return 1.0
+    return float(rows / (fewest if total - fewest < margins.limit and fewest else total))
 
 
 def _aim(fitted: Fitted, kind: Targets, rows: int, scale: float) -> Aim:
@@ -97,7 +106,9 @@ def _aim(fitted: Fitted, kind: Targets, rows: int, scale: float) -> Aim:
     counts = counts * (rows / fitted.targets[0])
     if kind != Targets.RECONCILED:
         return Aim.at(counts)
-    lower, upper = np.floor(fitted.bands.lower * scale), np.ceil(fitted.bands.upper * scale)
+    # In a small copy a band may hold no whole number, and then its two neighbours will do.
+    ends = np.ceil(fitted.bands.lower * scale - 1e-6), np.floor(fitted.bands.upper * scale + 1e-6)
+    lower, upper = np.minimum(*ends), np.maximum(*ends)
     # A band that the fit could not reach is widened to it, not fought for by the records.
     return Aim(
         counts,

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from synth_engine.margins.run_settings import RunSettings
+from synth_engine.margins.run_settings import RunSettings, Sampling
 from synth_engine.margins.variables import Frozen
 
 Names = tuple[str, ...]
@@ -41,7 +41,15 @@ class TableFit(Frozen):
 
     @property
     def title(self) -> str:
-        return " × ".join(self.variables) or "Total"
+        return _title(self.variables)
+
+
+class CopyFit(Frozen):
+    """The counts of the records themselves, which a draw scatters about the fitted ones."""
+
+    cells_outside: int
+    worst_outside: float = Field(description="The largest distance of a count from its band")
+    worst_table: Names
 
 
 class FitReport(Frozen):
@@ -55,6 +63,8 @@ class FitReport(Frozen):
     factors: tuple[Names, ...] = Field(description="The variables of each array that IPF held")
     tables: tuple[TableFit, ...] = Field(description="Every published table")
     outside: tuple[OutsideCell, ...] = Field(description="The cells furthest outside their bands")
+    copies: tuple[CopyFit, ...]
+    scale: float = Field(description="What the records' counts were divided by")
     ending: Ending
     history: tuple[float, ...] = Field(description="The worst gap met in each sweep of IPF")
     balancing_sweeps: int
@@ -82,11 +92,16 @@ class FitReport(Frozen):
 
     @property
     def fits(self) -> bool:
+        """Of the fitted counts. `copies` says whether the records lie in their bands."""
         return not self.cells_outside
 
     @property
     def summary(self) -> str:
-        sentences = [self._verdict(), self._coverage()]
+        sentences = [self._records()]
+        # Balanced records of a wide plan are themselves the fit.
+        if self._all_exact or self.settings.sampling == Sampling.MULTINOMIAL:
+            sentences.append(self._verdict())
+        sentences.append(self._coverage())
         if self.unconstrained:
             sentences.append(
                 f"No table holds {', '.join(self.unconstrained)}, "
@@ -94,24 +109,46 @@ class FitReport(Frozen):
             )
         return " ".join(sentences)
 
+    @property
+    def _all_exact(self) -> bool:
+        return all(table.exact for table in self.tables)
+
+    def _records(self) -> str:
+        worst = max(self.copies, key=lambda copy: (copy.worst_outside, copy.cells_outside))
+        several = len(self.copies) > 1
+        scaled = "" if self.scale == 1 else ", scaled to the total,"
+        counts = f"{self.cells:,} counts of the records{scaled}"
+        if not worst.cells_outside:
+            return f"All {counts} lie in their bands{' in every copy' * several}."
+        return (
+            f"{'In the worst copy, ' * several}{worst.cells_outside:,} of the {counts} "
+            f"{'lies' if worst.cells_outside == 1 else 'lie'} outside the bands, "
+            f"the furthest by {worst.worst_outside:,g} in {_title(worst.worst_table)}."
+        )
+
     def _verdict(self) -> str:
         gap = (
-            f"The largest gap from a target is {self.worst_gap:,.1f}, in {self.worst_table.title}."
+            f"Its largest gap from a target is {self.worst_gap:,.1f}, in {self.worst_table.title}."
         )
         if self.fits:
-            return f"All {self.cells:,} fitted cells lie in their bands. {gap}"
+            return (
+                f"The model behind them has all {self.cells:,} fitted cells in their bands. {gap}"
+            )
         furthest = max(self.tables, key=lambda table: table.worst_outside)
         return (
-            f"The result does not fit every band: it leaves {self.cells_outside:,} of "
-            f"{self.cells:,} fitted cells outside, the furthest by {furthest.worst_outside:,.1f} "
-            f"in {furthest.title}. {gap}"
+            "The model behind them does not fit every band: it leaves "
+            f"{self.cells_outside:,} of {self.cells:,} fitted cells outside, the furthest by "
+            f"{furthest.worst_outside:,.1f} in {furthest.title}. {gap}"
         )
 
     def _coverage(self) -> str:
-        exact = len(self.exact_tables)
-        if exact == len(self.tables):
+        if self._all_exact:
             return "IPF covered every table."
         return (
-            f"IPF covered {exact:,} of the {len(self.tables):,} tables, "
+            f"IPF covered {len(self.exact_tables):,} of the {len(self.tables):,} tables, "
             "and balancing the records brought in the rest."
         )
+
+
+def _title(variables: Names) -> str:
+    return " × ".join(variables) or "Total"

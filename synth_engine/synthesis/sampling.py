@@ -1,5 +1,6 @@
 """From a fitted model to copies of the records. The number of threads changes no byte."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from synth_engine.margins.records import Codes, Records, code_type
 from synth_engine.progress import Progress
-from synth_engine.synthesis.balance import CLOSED, Aim, Balancer
+from synth_engine.synthesis.balance import CLOSED, Aim, Balancer, Source
 from synth_engine.synthesis.fitting import Fitted
 from synth_engine.synthesis.layout import Vector
 from synth_engine.synthesis.schedule import Schedule, blocks_of, windows_of
@@ -18,18 +19,24 @@ DRAW_ROWS = 32_768
 REDRAWS = 8
 
 
+@dataclass(frozen=True, eq=False)
+class Copy:
+    records: Records
+    counts: Vector
+    # The counts that balancing reached, before any draw with replacement.
+    reached: Vector
+
+
 class Sampler:
     def __init__(self, fitted: Fitted, aim: Aim, schedule: Schedule, progress: Progress) -> None:
         self._rules, self._variables = fitted.rules, tuple(fitted.rules.variables)
         self._aim, self._schedule, self._progress = aim, schedule, progress
         self._draw = fitted.model.drawer(fitted.log_weights)
         self._log_weights = np.where(aim.targets > 0, fitted.log_weights, CLOSED)
-        self._balancer = Balancer(fitted.model.layout, fitted.rules)
+        source = Source(self._draw_possible, fitted.log_weights)
+        self._balancer = Balancer(fitted.model.layout, fitted.rules, source)
 
-    def sample(
-        self, rows: int, seeds: tuple[int, ...], threads: int
-    ) -> tuple[tuple[Records, ...], Vector]:
-        """The copies, and the mean of the counts that balancing reached in them."""
+    def sample(self, rows: int, seeds: tuple[int, ...], threads: int) -> list[Copy]:
         workers = Workers(
             threads, len(seeds) * (rows + self._schedule.visits(rows)), self._progress
         )
@@ -44,16 +51,13 @@ class Sampler:
                 for block, rng in zip(blocks, stream.spawn(len(blocks)), strict=True)
             ],
         )
-        reached = np.zeros(len(self._aim.targets))
-        if self._schedule:
-            tasks = [
-                partial(self._finish, codes, learnt[start : start + len(blocks)], rng, workers.tick)
-                for codes, rng, start in zip(
-                    copies, streams, range(0, len(learnt), len(blocks)), strict=True
-                )
-            ]
-            reached = _mean(workers.run("Balancing the records", tasks))
-        return tuple(Records(self._variables, codes) for codes in copies), reached
+        tasks = [
+            partial(self._finish, codes, learnt[start : start + len(blocks)], rng, workers.tick)
+            for codes, rng, start in zip(
+                copies, streams, range(0, len(learnt), len(blocks)), strict=True
+            )
+        ]
+        return workers.run("Balancing the records" if self._schedule else DRAWING, tasks)
 
     def _start(self, codes: Codes, block: range, rng: np.random.Generator, tick: Tick) -> Vector:
         for start in block[::DRAW_ROWS]:
@@ -69,11 +73,12 @@ class Sampler:
 
     def _finish(
         self, codes: Codes, learnt: list[Vector], rng: np.random.Generator, tick: Tick
-    ) -> Vector:
+    ) -> Copy:
         rows = range(codes.shape[1])
         balance = partial(self._balancer.balance, codes, rows, rng=rng, tick=tick)
-        balance(self._aim, _mean(learnt), self._schedule.together, windows=windows_of(len(rows)))
-        reached = self._balancer.count(codes, rows, tick)
+        if together := self._schedule.together:
+            balance(self._aim, _mean(learnt), together, windows=windows_of(len(rows)))
+        counts = reached = self._balancer.count(codes, rows, tick)
         if self._schedule.resampled:
             picks = rng.integers(len(rows), size=len(rows))
             for column in codes:
@@ -81,7 +86,8 @@ class Sampler:
                 tick(0)
             drawn = Aim.at(self._balancer.count(codes, rows, tick))
             balance(drawn, _mean(learnt), self._schedule.resampled)
-        return reached
+            counts = self._balancer.count(codes, rows, tick)
+        return Copy(Records(self._variables, codes), counts, reached)
 
     def _draw_possible(self, codes: Codes, rng: np.random.Generator, tick: Tick) -> None:
         """A model may not hold every rule. A record that keeps breaking one copies a sound one."""

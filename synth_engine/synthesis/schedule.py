@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from math import inf, isqrt
 
 from synth_engine.margins.run_settings import Sampling
 
@@ -11,6 +12,9 @@ BLOCK_ROWS = 100_000
 MOST_BLOCKS = 16
 WINDOW_ROWS = 400_000
 MOST_WINDOWS = 8
+# Low at first, because the way into one band may lead through the outside of another.
+WALLS = (1, 2, 4, 8, inf)
+OFFERS = 30
 
 
 def most_sweeps(sweep_work: int, exact: bool) -> int:
@@ -29,10 +33,12 @@ class Sweep:
 
     # At 1, a count is pulled to its target about as hard as sampling scatters it.
     stiffness: float
-    # Whether a count that leaves its band is pushed back harder.
-    walls: bool = False
+    # The most by which a count that leaves its band is pushed back harder, in log-weight.
+    wall: float = 0
     # Whether the records are first raked to the tables that they miss most.
     rake: bool = False
+    # Whether some records are first offered a fresh one in their place.
+    renew: bool = True
 
 
 @dataclass(frozen=True)
@@ -57,8 +63,8 @@ def schedule_for(sampling: Sampling, exact: bool) -> Schedule:
     multinomial = sampling == Sampling.MULTINOMIAL
     if exact and multinomial:
         return Schedule()
-    apart = _rising(1, 8, 4) if exact else (Sweep(1), *_rising(1, 12, 15, rake=True))
-    together = (*_rising(16, 100, 3), *_rising(200, 1000, 5, walls=True))
+    apart = _rising(1, 8, 4) if exact else (Sweep(1), *_rising(1, 12, 15, rake=True, renew=False))
+    together = (*_rising(16, 100, 3), *map(Sweep, (200, 300, 450, 670, 1000), WALLS))
     return Schedule(apart, together, _rising(4, 100, 4) if multinomial else ())
 
 
@@ -70,6 +76,11 @@ def blocks_of(rows: int) -> list[range]:
 def windows_of(rows: int) -> list[range]:
     """What the blocks leave is so little that a part of a large copy can take it up."""
     return _cut(rows, min(max(rows // WINDOW_ROWS, 1), MOST_WINDOWS))
+
+
+def offers_for(rows: int) -> int:
+    """Fresh records in one sweep. A draw leaves only about √rows records in the wrong pattern."""
+    return OFFERS * isqrt(rows)
 
 
 def _cut(rows: int, count: int) -> list[range]:

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from synth_engine.bundle.band_fit import band_fit
 from synth_engine.errors import InputError
 from synth_engine.margins.document import dump_margins, fingerprint, load_margins
 from synth_engine.margins.run_settings import RunSettings, Sampling, Targets, seed_for
+from synth_engine.margins.tally import tally
 from synth_engine.synthesis.fitting import fit_margins
 from synth_engine.synthesis.pipeline import synthesise
 from synth_engine.synthesis.report import Ending, FitReport
@@ -65,7 +67,7 @@ def test_tables_of_any_order_are_kept(ways):
     margins = banded(truth, ways)
     made = synthesise(margins)
     assert made.report.fits
-    assert made.report.summary.startswith(f"All {made.report.cells} fitted cells lie in their")
+    assert f"all {made.report.cells} fitted cells in their bands" in made.report.summary
     for axes in margins.by_axes:
         assert np.abs(counted(made.copies[0], *axes) - counted(truth, *axes)).max() <= 12
 
@@ -96,6 +98,22 @@ def test_margins_of_no_joint_table_are_reported_as_not_fitting(settings):
     assert worst.by == pytest.approx(abs(worst.fitted - worst.lower), abs=0.01)
     assert worst.by == max(table.worst_outside for table in report.tables)
     assert len(report.outside) == report.cells_outside
+
+
+@pytest.mark.parametrize("cell_budget", [1, 10**6])
+@pytest.mark.parametrize("scale", [0.001, 0.5, 1, 3])
+@pytest.mark.parametrize("sampling", Sampling)
+def test_the_report_counts_the_records_as_a_release_does(sampling, scale, cell_budget):
+    margins = banded(related([4, 3, 2], 1237))
+    settings = RunSettings(sampling=sampling, scale=scale, copies=2)
+    made = synthesise(margins, settings, cell_budget=cell_budget)
+    fits = [band_fit(margins, tally(copy, list(margins.by_axes))) for copy in made.copies]
+    for stated, fit in zip(made.report.copies, fits, strict=True):
+        assert stated.cells_outside == fit.cells - fit.inside
+        assert stated.worst_outside == fit.worst_gap
+    inside = not any(fit.worst_gap for fit in fits)
+    assert made.report.summary.startswith("All" if inside else "In the worst copy")
+    assert inside == (sampling == Sampling.BALANCED and scale > 0.001)
 
 
 def test_a_huge_joint_table_is_never_allocated():
@@ -176,7 +194,7 @@ def test_progress_rises_to_one_on_the_callers_thread():
     assert set(threads) == {threading.current_thread()}
 
 
-@pytest.mark.parametrize("when", ["Making", "Fitting", "Drawing"])
+@pytest.mark.parametrize("when", ["Reading", "Making", "Fitting", "Drawing"])
 def test_a_cancel_stops_a_long_run_and_leaves_no_thread(when):
     def cancel(stage, done):
         if stage.startswith(when):

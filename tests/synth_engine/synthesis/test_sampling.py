@@ -4,8 +4,9 @@ import pytest
 from benchmarks.ipf_dense import dense_sweep, true_pairs
 from synth_engine.margins.run_settings import RunSettings, Sampling
 from synth_engine.margins.selection import all_ways
+from synth_engine.margins.tally import tally
 from synth_engine.synthesis import schedule
-from synth_engine.synthesis.balance import Aim, Balancer
+from synth_engine.synthesis.balance import Aim, Balancer, Source
 from synth_engine.synthesis.layout import Layout
 from synth_engine.synthesis.pipeline import synthesise
 from synth_engine.synthesis.rules import Rules
@@ -20,6 +21,7 @@ from tests.synth_engine.synthesis.problems import (
 )
 
 WHOLE, TREE_ONLY = 10**6, 1
+NESTING = [ban(a=[0], b=[2, 3]), ban(a=[1], b=[0, 1])]
 
 
 def pair_misfit(truth, copy):
@@ -27,7 +29,22 @@ def pair_misfit(truth, copy):
     return [chi_square(counted(copy, *axes), counted(truth, *axes)) for axes in pairs]
 
 
-def test_without_a_pull_the_kernel_samples_the_model_within_its_rules():
+def in_bands(margins, copy):
+    tables = zip(margins.tables, tally(copy, list(margins.by_axes)), strict=True)
+    return all(((one.lower <= counts) & (counts <= one.upper)).all() for one, counts in tables)
+
+
+def evenly_from(patterns, layout):
+    patterns = np.array(patterns).T
+
+    def draw(codes, rng, tick):
+        codes[:] = patterns[:, rng.integers(patterns.shape[1], size=codes.shape[1])]
+
+    return Source(draw, np.zeros(layout.size))
+
+
+@pytest.mark.parametrize("renew", [False, True])
+def test_without_a_pull_the_kernel_samples_the_model_within_its_rules(renew):
     sizes, rows, rng = (3, 11, 2), 60_000, np.random.default_rng(0)
     layout = Layout(sizes, [(0, 1), (1, 2), (0, 1, 2)])
     log_weights = rng.normal(0, 0.5, layout.size) * layout.marks([(0, 1), (1, 2), (0, 1, 2)])
@@ -38,24 +55,27 @@ def test_without_a_pull_the_kernel_samples_the_model_within_its_rules():
     )
     joint[1, :, 1] = 0
     records = records_of(sizes, np.zeros((3, rows)))
-    balancer = Balancer(layout, Rules(records.variables, [ban(a=[1], c=[1])]))
-    aim, sweeps = Aim.at(np.ones(layout.size)), [Sweep(0)] * 20
+    rules = Rules(records.variables, [ban(a=[1], c=[1])])
+    balancer = Balancer(layout, rules, evenly_from(np.argwhere(joint), layout))
+    aim, sweeps = Aim.at(np.ones(layout.size)), [Sweep(0, renew=renew)] * 20
     balancer.balance(records.codes, range(rows), aim, log_weights, sweeps, rng, lambda _: None)
     counts = counted(records, 0, 1, 2)
     assert not counts[1, :, 1].any()
     assert chi_square(counts, joint * rows / joint.sum()) < 1.4
 
 
-def test_the_pull_leaves_the_record_itself_out():
-    """Six records in two cells: the chance of each split is known exactly."""
-    layout, rng, stiffness = Layout([2], [(0,)]), np.random.default_rng(0), 2.0
-    records = records_of([2], np.zeros((1, 6)))
-    balancer = Balancer(layout, Rules(records.variables, ()))
+@pytest.mark.parametrize("locked", [False, True])
+def test_the_pull_leaves_the_record_itself_out(locked):
+    """Six records in two cells: the chance of each split is known exactly, under either move."""
+    layout, rng, stiffness = Layout([2, 2], [(0,)]), np.random.default_rng(0), 2.0
+    records = records_of([2, 2], np.zeros((2, 6)))
+    rules = Rules(records.variables, [ban(a=[0], b=[1]), ban(a=[1], b=[0])] * locked)
+    balancer = Balancer(layout, rules, evenly_from([(0, 0), (1, 1)], layout))
     aim, seen = Aim.at(np.array([6.0, 1.5, 4.5])), np.zeros(7)
-    for _ in range(2500):
-        arguments = range(6), aim, np.zeros(3), [Sweep(stiffness)], rng, lambda _: None
-        balancer.balance(records.codes, *arguments)
-        seen[6 - records.codes.sum()] += 1
+    for _ in range(1500):
+        arguments = range(6), aim, np.zeros(3), [Sweep(stiffness, renew=locked)], rng
+        balancer.balance(records.codes, *arguments, lambda _: None)
+        seen[6 - records.codes[0].sum()] += 1
     slope = stiffness / 3.5 + stiffness / 6.5
     chances = np.array([1, 6, 15, 20, 15, 6, 1]) * np.exp(-slope / 2 * (np.arange(7) - 1.5) ** 2)
     assert seen / seen.sum() == pytest.approx(chances / chances.sum(), abs=0.03)
@@ -84,10 +104,38 @@ def test_what_lies_outside_the_margins_agrees_with_the_exact_ipf_table(sampling,
 
 def test_balanced_records_lie_in_their_bands():
     margins = banded(related([4, 3, 5, 2, 6], 5004))
-    (copy,) = synthesise(margins).copies
-    for table in margins.tables:
-        counts = counted(copy, *table.axes)
-        assert ((table.lower <= counts) & (counts <= table.upper)).all()
+    assert in_bands(margins, synthesise(margins).copies[0])
+
+
+@pytest.mark.parametrize(
+    ("ways", "impossible", "rule"),
+    [
+        (2, NESTING, "bands"),
+        (1, NESTING, "bands"),
+        (2, (), "bands"),
+        (2, (), "bands-with-zeros"),
+    ],
+)
+def test_variables_that_determine_each_other_are_balanced_too(ways, impossible, rule):
+    towns = np.arange(400) // 100
+    truth = records_of([2, 4, 2], [towns // 2, towns, np.arange(400) % 2])
+    margins = banded(truth, ways, impossible, rule=rule)
+    made = synthesise(margins, RunSettings(copies=3))
+    assert all(in_bands(margins, copy) for copy in made.copies)
+    assert "of the records lie in their bands in every copy" in made.report.summary
+
+
+def test_balancing_locked_variables_keeps_what_lies_outside_the_margins():
+    free = related([3, 4, 2, 3], 20_000)
+    exact = np.ones([3, 4, 2, 3])
+    for _ in range(100):
+        dense_sweep(exact, true_pairs(free))
+    truth = records_of([3, 4, 2, 3, 3, 2], [*free.codes, free.codes[0], free.codes[1] // 2])
+    made = synthesise(banded(truth, rule="bands-with-zeros"), RunSettings(copies=8))
+    tables = [counted(copy, *range(4)) for copy in made.copies]
+    assert 0.4 < np.mean([chi_square(table, exact) for table in tables]) < 1.2
+    assert 8 * chi_square(np.mean(tables, axis=0), exact) < 1.2
+    assert np.mean([pair_misfit(truth, copy) for copy in made.copies]) < 0.02
 
 
 def test_groups_of_variables_that_lock_together_are_still_fitted():
