@@ -38,6 +38,8 @@ LONGEST_STEP = 1.0
 STEEPEST = 3.0
 HIGHEST_WALL = 150
 FEW_OUTSIDE = 40
+# After a sweep, the log-weight of each of those few moves by this many walls.
+BREAKOUT = 2
 # Vector additions in one call of the kernel: a fraction of a second.
 CALL_WORK = 30_000_000
 
@@ -54,13 +56,16 @@ class Aim:
     def at(cls, targets: Vector) -> "Aim":
         return cls(targets, np.zeros_like(targets), np.full_like(targets, np.inf))
 
+    def beyond(self, counts: Vector) -> Vector:
+        """How far each count lies above its band, or below it if negative."""
+        return counts - np.clip(counts, self.lower, self.upper)
+
     def wall(self, counts: Vector) -> float:
         """The fall in log-weight for each record by which a count leaves its band.
 
         Forcing many counts back would make odd records, so the more there are, the lower it is.
         """
-        outside = np.count_nonzero((counts < self.lower) | (counts > self.upper))
-        return HIGHEST_WALL / (1 + outside / FEW_OUTSIDE)
+        return HIGHEST_WALL / (1 + int(np.count_nonzero(self.beyond(counts))) / FEW_OUTSIDE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +120,7 @@ class Balancer:
         With `windows`, each sweep redraws only the next of these parts of the rows.
         """
         counts = self.count(codes, rows, tick)
+        strayed = np.zeros(len(counts), dtype=bool)
         for sweep, window in zip(sweeps, cycle(windows or [rows]), strict=False):
             if sweep.rake:
                 block = codes[:, rows.start : rows.stop]
@@ -131,6 +137,10 @@ class Balancer:
                     log_weights = log_weights + change
                     counts = self.count(codes, rows, tick)
             slopes = np.minimum(sweep.stiffness / (aim.targets + 2), STEEPEST)
+            if sweep.wall:
+                # A large count has a gentle slope, and many small ones can drag it over a low wall.
+                strayed |= np.abs(aim.beyond(counts)) > 1
+                slopes[strayed] = STEEPEST
             wall = min(aim.wall(counts), sweep.wall)
             if sweep.renew:
                 tilts = log_weights - self._source.log_weights
@@ -149,6 +159,10 @@ class Balancer:
                     tick(len(part) / len(self._free))
             step = LEARNING_RATE * slopes * (counts - aim.targets)
             log_weights = log_weights - np.clip(step, -LONGEST_STEP, LONGEST_STEP)
+            # The last few counts outside may be held there by others at the ends of their bands.
+            sides = np.sign(aim.beyond(counts))
+            if np.count_nonzero(sides) <= FEW_OUTSIDE:
+                log_weights -= BREAKOUT * wall * sides
         return log_weights
 
     def _renew(

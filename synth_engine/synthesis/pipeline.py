@@ -65,7 +65,7 @@ def synthesise(
         copies = sampler.sample(rows, seeds, threads)
 
     progress("Checking the fit", 1)
-    reached = sum(copy.reached for copy in copies) / np.float64(len(copies))
+    reached = np.mean([copy.reached for copy in copies], axis=0)
     # Where the model leaves tables to the records, it is the records that are judged.
     targets, counts, slack = (
         (fitted.targets, fitted.counts, SLACK)
@@ -103,15 +103,15 @@ def _scale(margins: Margins, fitted: Fitted, rows: int) -> float:
 def _aim(fitted: Fitted, kind: Targets, rows: int, scale: float) -> Aim:
     # Some joint table has the fitted counts, which may not be true of the targets.
     counts = fitted.counts if fitted.exact else fitted.targets
-    counts = counts * (rows / fitted.targets[0])
+    targets = counts * (rows / fitted.targets[0])
     if kind != Targets.RECONCILED:
-        return Aim.at(counts)
+        return Aim.at(targets)
     # In a small copy a band may hold no whole number, and then its two neighbours will do.
     ends = np.ceil(fitted.bands.lower * scale - 1e-6), np.floor(fitted.bands.upper * scale + 1e-6)
     lower, upper = np.minimum(*ends), np.maximum(*ends)
     # A band that the fit could not reach is widened to it, not fought for by the records.
     return Aim(
-        counts,
-        np.minimum(lower, np.ceil(counts + scale)),
-        np.maximum(upper, np.floor(counts - scale)),
+        targets,
+        np.minimum(lower, np.ceil((counts + 1) * scale)),
+        np.maximum(upper, np.floor((counts - 1) * scale)),
     )

@@ -16,6 +16,7 @@ from tests.synth_engine.synthesis.problems import (
     banded,
     chi_square,
     counted,
+    from_counts,
     records_of,
     related,
 )
@@ -123,6 +124,24 @@ def test_variables_that_determine_each_other_are_balanced_too(ways, impossible, 
     made = synthesise(margins, RunSettings(copies=3))
     assert all(in_bands(margins, copy) for copy in made.copies)
     assert "of the records lie in their bands in every copy" in made.report.summary
+
+
+def test_a_copy_smaller_than_the_fitted_total_is_still_held_to_the_bands():
+    truth = from_counts([[[0, 0], [0, 0], [0, 600]], [[30, 270], [0, 100], [0, 0]]])
+    margins = banded(truth, 2, [ban(a=[0], b=[0, 1]), ban(a=[1], b=[2])])
+    # Only one table of 1,000 people lies within these bands.
+    copies = synthesise(margins, RunSettings(copies=8)).copies
+    assert sum(in_bands(margins, copy) for copy in copies) >= 6
+
+
+def test_many_small_counts_do_not_drag_a_large_one_from_its_band():
+    layout, rng = Layout([2], [(0,)]), np.random.default_rng(0)
+    records = records_of([2], [np.arange(20_000) % 2])
+    balancer = Balancer(layout, Rules(records.variables, ()), evenly_from([[0], [1]], layout))
+    targets, dragging = np.array([20_000, 10_000, 10_000.0]), np.array([0, 0, 8.0])
+    aim, sweeps = Aim(targets, targets - 5, targets + 5), [Sweep(1000, wall=1)] * 2
+    balancer.balance(records.codes, range(20_000), aim, dragging, sweeps, rng, lambda _: None)
+    assert counted(records, 0) == pytest.approx([10_000] * 2, abs=5)
 
 
 def test_balancing_locked_variables_keeps_what_lies_outside_the_margins():
