@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
+PYTEST := $(BIN)/pytest -n 3 --dist loadfile
 
-.PHONY: demo test lint benchmark screenshots pins styles
+.PHONY: demo test test-services lint benchmark screenshots pins styles
 
 demo: .venv/site
 	$(BIN)/cmweb demo $(if $(PORT),--port $(PORT))
 
 test: .venv/tools
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not services" $(ARGS)
+
+test-services: .venv/tools
+	$(PYTEST) -m services $(ARGS)
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -21,6 +21,8 @@ JOB = 180_000
 
 def tab_to(target):
     expect(target).to_be_visible(timeout=JOB)
+    # The page reloads itself when a job ends.
+    expect(target.page.locator("body:has(footer):not(:has([data-job]))")).to_be_visible(timeout=JOB)
     target.page.wait_for_load_state()
     for _ in range(150):
         if target.evaluate("element => element === document.activeElement"):

@@ -5,7 +5,7 @@ import os
 import secrets
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -47,9 +47,15 @@ class Site:
         self.shape = "composed" if "redis" in processes else "embedded"
         for process in processes.values():
             stack.callback(process.start().kill)
-        self.web.ready()
-        until(lambda: self.web.ready() and self.visitor().get("/health/live").ok)
+        until(self.answers)
         self.inside = stack.enter_context(Inside(self.environment))
+
+    def answers(self):
+        """A listening port is not enough: it can be that of a server which is still dying."""
+        self.web.ready()
+        with suppress(requests.ConnectionError):
+            return self.visitor().get("/health/live").ok
+        return False
 
     def visitor(self, session=""):
         return Visitor(self.url, session, self.environment.get("CMWEB_SITE_URL", self.url))

@@ -195,7 +195,9 @@ def test_a_server_killed_in_mid_upload(site, officer):
     spooled = [path for path in held if site.folder / "tmp" in path.parents]
     site.web.kill()
     half_sent.close()
-    site.web.start().ready()
+    officer.close()  # Its kept connection was to the server that is gone.
+    site.web.start()
+    until(site.answers)
     assert [path for path in spooled if "wgunicorn" not in path.name] == []  # Its empty heartbeats.
 
     assert officer.post(f"{links['pieces']}0/", data=content[:PIECE]).ok
