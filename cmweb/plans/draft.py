@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Literal
 
 from pydantic import Field
 
@@ -62,9 +62,6 @@ class Draft(Frozen):
     known: tuple[Known, ...] | None = Field(None, description="None until the officer has said")
     wider_limit: int | None = Field(None, le=LARGEST_LIMIT, description="Above the policy's")
     settings: RunSettings = RunSettings()
-
-    def but(self, **changes: Any) -> Self:
-        return type(self)(**{name: getattr(self, name) for name in Draft.model_fields} | changes)
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:

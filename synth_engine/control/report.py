@@ -3,14 +3,14 @@
 No text here holds a cell's true count: those are in `TableAudit.counts` alone.
 """
 
-import io
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import IntEnum, StrEnum
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from synth_engine.control.arrays import Arrays
 from synth_engine.margins.bands import Counts
 from synth_engine.margins.exposure import Exposure
 from synth_engine.margins.policy import Policy
@@ -169,7 +169,7 @@ class Summary(Frozen):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TableAudit:
+class TableAudit(Arrays):
     """One table's cells. Every array has the table's shape."""
 
     lower: Counts
@@ -179,16 +179,6 @@ class TableAudit:
     counts: Counts  # The truth.
     verdicts: NDArray[np.uint8]
     dominant: NDArray[np.bool_]  # Holds nearly all of its group, in a sensitive variable.
-
-    def to_bytes(self) -> bytes:
-        buffer = io.BytesIO()
-        np.savez(buffer, format=1, **vars(self))
-        return buffer.getvalue()
-
-    @classmethod
-    def from_bytes(cls, content: bytes) -> Self:
-        with np.load(io.BytesIO(content)) as arrays:
-            return cls(*(arrays[field.name] for field in fields(cls)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

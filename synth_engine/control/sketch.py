@@ -6,10 +6,8 @@ masked, so only its distance from the same cell's count in another sketch can be
 """
 
 import hashlib
-import io
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -17,6 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy.special import gammaln, logsumexp, rel_entr
 
+from synth_engine.control.arrays import Arrays
 from synth_engine.extract.columns import PIECE, Column, Extract
 from synth_engine.margins.bands import Counts
 from synth_engine.progress import Progress, silent
@@ -39,7 +38,7 @@ SMALLEST_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sketch:
+class Sketch(Arrays):
     # For each sampled cell, in order of its hash:
     hashes: Hashes
     views: NDArray[np.int32]
@@ -48,16 +47,6 @@ class Sketch:
     # For each view:
     cutoffs: Hashes  # It holds every cell up to this hash.
     of_rows: NDArray[np.bool_]
-
-    def to_bytes(self) -> bytes:
-        buffer = io.BytesIO()
-        np.savez(buffer, format=1, **vars(self))
-        return buffer.getvalue()
-
-    @classmethod
-    def from_bytes(cls, content: bytes) -> Self:
-        with np.load(io.BytesIO(content)) as arrays:
-            return cls(*(arrays[field.name] for field in fields(cls)))
 
 
 class Sample:

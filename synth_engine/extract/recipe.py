@@ -67,9 +67,6 @@ class Level(Frozen):
 
     _harmless = field_validator("name", "label")(lambda text: harmless(text))
 
-    def but(self, **changes: Any) -> "Level":
-        return Level(**{**dict(self), **changes})
-
 
 class Shortening(Frozen):
     """A code that no level lists goes by its first `keep` characters."""
@@ -115,9 +112,6 @@ class ColumnRecipe(Frozen):
         if any(before[1] > after[0] for before, after in pairwise(ends)):
             raise ValueError(f"two bands of {self.name} overlap")
         return self
-
-    def but(self, **changes: Any) -> "ColumnRecipe":
-        return ColumnRecipe(**{**dict(self), **changes})
 
     @property
     def variable_name(self) -> str:
@@ -205,9 +199,6 @@ class Recipe(Frozen):
         if any(column.name == self.person for column in self.published):
             raise ValueError(f"{self.person} tells people apart, so it cannot be published")
         return self
-
-    def but(self, **changes: Any) -> "Recipe":
-        return Recipe(**{**dict(self), **changes})
 
     def __getitem__(self, name: str) -> ColumnRecipe:
         for column in self.columns:

@@ -1,7 +1,7 @@
 """Variables, their levels, and the combinations of levels that cannot occur."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -17,6 +17,11 @@ class Frozen(BaseModel):
     """An immutable value that refuses unknown keys, so a misspelt one is never ignored."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def but(self, **changes: Any) -> Self:
+        """A changed copy. Unlike `model_copy`, it is validated again."""
+        model = type(self)
+        return model(**{name: getattr(self, name) for name in model.model_fields} | changes)
 
 
 class Interval(Frozen):
